@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.24)
+project(hostnpu VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HOSTNPU_TORCH "Build the PyTorch backend and its Python extension" OFF)
+option(HOSTNPU_TESTS "Build the native tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -fno-semantic-interposition)
+
+# The build tree holds the SDK in its installed layout, so tests use it in place.
+set(HOSTNPU_SDK_DIR ${PROJECT_BINARY_DIR}/sdk)
+set(HOSTNPU_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
+
+include(cmake/libraries.cmake)
+
+add_subdirectory(csrc)
+if(HOSTNPU_TESTS)
+  enable_testing()
+  add_subdirectory(tests/native)
+endif()

@@ -1,0 +1,20 @@
+# The sources of one folder, as a list that follows added and removed files.
+function(hostnpu_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB found CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# Puts a library into the SDK's lib64, exporting only the symbols that match the EXPORTS patterns.
+function(hostnpu_sdk_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXPORTS)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${arg_EXPORTS}; local: *; };\n")
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:-Bsymbolic-functions)
+  set_target_properties(${target} PROPERTIES
+    LINK_DEPENDS ${script}
+    LIBRARY_OUTPUT_DIRECTORY ${HOSTNPU_SDK_DIR}/lib64
+    BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${target} LIBRARY DESTINATION lib64 COMPONENT sdk)
+endfunction()

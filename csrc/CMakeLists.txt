@@ -1,0 +1,15 @@
+find_package(Threads REQUIRED)
+
+# Everything below the C API, and so all device state, is one private library. The four public
+# ones hold only entry points.
+hostnpu_sources(core_sources base kernels runtime ops)
+add_library(hostnpu_core SHARED ${core_sources})
+target_include_directories(hostnpu_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${HOSTNPU_GENERATED_DIR})
+target_link_libraries(hostnpu_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+hostnpu_sdk_library(hostnpu_core EXPORTS *hostnpu*)
+
+add_subdirectory(api)
+if(HOSTNPU_TORCH)
+  add_subdirectory(torch)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,14 @@
+# The C headers alone: all that a client of the API, the PyTorch backend included, may see.
+add_library(hostnpu_headers INTERFACE)
+target_include_directories(hostnpu_headers INTERFACE include ${HOSTNPU_GENERATED_DIR}/include)
+install(DIRECTORY include/ ${HOSTNPU_GENERATED_DIR}/include/ DESTINATION include COMPONENT sdk)
+
+function(hostnpu_api_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;NEEDS")
+  add_library(${target} SHARED ${arg_SOURCES})
+  target_link_libraries(${target} PUBLIC hostnpu_headers ${arg_NEEDS} PRIVATE hostnpu_core)
+  hostnpu_sdk_library(${target} EXPORTS acl* hostnpu*)
+endfunction()
+
+hostnpu_sources(runtime_entry_points ascendcl)
+hostnpu_api_library(ascendcl SOURCES ${runtime_entry_points})

@@ -1,0 +1,124 @@
+/* What only a simulator has. None of this exists on a card. Library: libascendcl.so. */
+#ifndef HOSTNPU_HOSTNPU_H_
+#define HOSTNPU_HOSTNPU_H_
+
+#include "acl/acl.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Settings ---- */
+
+typedef struct hostnpuInfo {
+  const char* soc;         /* "Ascend910B3" */
+  const char* family;      /* "910", "310P", "310B", "A2", "A3" or "950" */
+  int32_t socVersion;      /* 223 */
+  uint64_t dtypes;         /* Bit n is set if the chip can compute in the aclDataType numbered n. */
+  uint32_t deviceCount;    /* Visible devices. */
+  uint64_t capacity;       /* Bytes per device. */
+  uint64_t cardCapacity;   /* Bytes that the card itself has. */
+  const char* kernelLevel; /* The one in use. */
+  const char* availableKernelLevels; /* Separated by commas, best last. */
+  bool strict;
+  bool check;
+  bool initialized; /* Until a device is first set, the fields follow the environment. */
+} hostnpuInfo;
+
+/* Does not initialise a device. Fails if a variable has a bad value. The strings are static. */
+aclError hostnpuGetInfo(hostnpuInfo* info);
+
+/* ---- Threads ---- */
+
+typedef void (*hostnpuRangeBody)(void* context, int64_t begin, int64_t end);
+
+/* Must call `body` on disjoint ranges that cover [0, count), and return when all have ended. */
+typedef void (*hostnpuParallelFor)(int64_t count, hostnpuRangeBody body, void* context);
+
+/* Makes kernels take their threads from `hook`. Null restores the built-in pool. */
+aclError hostnpuSetParallelFor(hostnpuParallelFor hook);
+
+/* ---- Faults ---- */
+
+/* Reports and clears the stream's kernel fault, if it has one, without synchronising. */
+aclError hostnpuTakeStreamFault(aclrtStream stream);
+
+/* ---- Host launches: running the caller's own code on device memory ---- */
+
+typedef enum hostnpuAccess {
+  HOSTNPU_ACCESS_READ = 1,
+  HOSTNPU_ACCESS_WRITE = 2,
+  HOSTNPU_ACCESS_READ_WRITE = 3,
+} hostnpuAccess;
+
+typedef struct hostnpuOperand {
+  const void* address; /* Of the first element, on the device. */
+  size_t bytes;        /* From `address` to the end of the last element. */
+  aclDataType dtype;
+  size_t rank;
+  const int64_t* shape;
+  const int64_t* strides; /* In elements. */
+  hostnpuAccess access;
+} hostnpuOperand;
+
+/* The host memory behind a range of one device allocation, valid until that is freed. */
+aclError hostnpuGetHostPointer(const void* address, size_t bytes, void** host);
+
+/* Waits until the stream's earlier tasks have run. Unlike a synchronisation, this orders nothing
+ * for the program: it only makes it the caller's turn on the stream. */
+aclError hostnpuAwaitTurn(aclrtStream stream);
+
+/* Declares work that the caller does through host pointers in its turn, so that it is bounds
+ * checked, ordered and traced like any launch. With a null `name` it is a plain transfer, which
+ * traces leave out. */
+aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operands, size_t count,
+                                  aclrtStream stream);
+
+/* ---- Traces ---- */
+
+typedef struct hostnpuTrace hostnpuTrace;
+
+typedef enum hostnpuRoute { HOSTNPU_ROUTE_ACLNN = 0, HOSTNPU_ROUTE_HOST = 1 } hostnpuRoute;
+
+typedef struct hostnpuLaunch {
+  const char* name;
+  hostnpuRoute route;
+  int32_t device;
+  aclrtStream stream;
+  uint64_t streamId; /* Counts a device's streams in order of creation; the default one is 0. */
+  int64_t startNs;   /* CLOCK_MONOTONIC */
+  int64_t durationNs;
+  size_t operandCount;
+  const hostnpuOperand* operands;
+} hostnpuLaunch;
+
+/* The launch is valid during the call only. */
+typedef void (*hostnpuLaunchVisitor)(const hostnpuLaunch* launch, void* context);
+
+/* Starts to collect the launches of every thread. Traces may overlap. Does not initialise. */
+aclError hostnpuStartTrace(hostnpuTrace** trace);
+aclError hostnpuStopTrace(hostnpuTrace* trace);
+
+/* Visits the launches collected since the last call, oldest first, and forgets them. */
+aclError hostnpuDrainTrace(hostnpuTrace* trace, hostnpuLaunchVisitor visitor, void* context);
+aclError hostnpuDestroyTrace(hostnpuTrace* trace);
+
+/* ---- Findings ---- */
+
+typedef enum hostnpuFindingKind {
+  HOSTNPU_FINDING_CHIP = 0,
+  HOSTNPU_FINDING_RACE = 1,
+  HOSTNPU_FINDING_FALLBACK = 2,
+  HOSTNPU_FINDING_PRECISION = 3,
+  HOSTNPU_FINDING_UNTESTED = 4,
+} hostnpuFindingKind;
+
+/* Records a finding at the caller's source line, merging it with an equal one there. `isNew` may
+ * be null; it tells whether this was the first, and is false when HOSTNPU_CHECK=0. */
+aclError hostnpuReportFinding(hostnpuFindingKind kind, const char* message, bool* isNew);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* HOSTNPU_HOSTNPU_H_ */
