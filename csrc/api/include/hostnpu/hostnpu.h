@@ -45,7 +45,7 @@ aclError hostnpuTakeStreamFault(aclrtStream stream);
 
 /* ---- Host launches: running the caller's own code on device memory ---- */
 
-typedef enum hostnpuAccess {
+typedef enum hostnpuAccess HOSTNPU_ENUM_BASE {
   HOSTNPU_ACCESS_READ = 1,
   HOSTNPU_ACCESS_WRITE = 2,
   HOSTNPU_ACCESS_READ_WRITE = 3,
@@ -78,7 +78,10 @@ aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operan
 
 typedef struct hostnpuTrace hostnpuTrace;
 
-typedef enum hostnpuRoute { HOSTNPU_ROUTE_ACLNN = 0, HOSTNPU_ROUTE_HOST = 1 } hostnpuRoute;
+typedef enum hostnpuRoute HOSTNPU_ENUM_BASE {
+  HOSTNPU_ROUTE_ACLNN = 0,
+  HOSTNPU_ROUTE_HOST = 1
+} hostnpuRoute;
 
 typedef struct hostnpuLaunch {
   const char* name;
@@ -105,7 +108,7 @@ aclError hostnpuDestroyTrace(hostnpuTrace* trace);
 
 /* ---- Findings ---- */
 
-typedef enum hostnpuFindingKind {
+typedef enum hostnpuFindingKind HOSTNPU_ENUM_BASE {
   HOSTNPU_FINDING_CHIP = 0,
   HOSTNPU_FINDING_RACE = 1,
   HOSTNPU_FINDING_FALLBACK = 2,

@@ -1,0 +1,29 @@
+// Where exceptions end: every C entry point runs its body through `guarded`.
+#pragma once
+
+#include "base/error.h"
+#include "runtime/recent_errors.h"
+
+namespace hostnpu::api {
+
+// Returns 0, or the status of whatever `body` throws, whose text becomes the thread's recent error
+// message. The message gains the vendor's tag and the name of `function`, as in
+// "EZ1001: aclnnMul: ...", so `body` gives neither.
+template <class F>
+int guarded(const char* function, F&& body) noexcept {
+  try {
+    body();
+    return 0;
+  } catch (...) {
+    return static_cast<int>(runtime::record_current_exception(function));
+  }
+}
+
+// What a pointer parameter of a runtime function points to.
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) fail(Status::InvalidParam, name, " is null");
+  return *pointer;
+}
+
+}  // namespace hostnpu::api

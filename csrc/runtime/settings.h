@@ -1,0 +1,35 @@
+// What the environment variables ask for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/chip.h"
+
+namespace hostnpu::runtime {
+
+struct Settings {
+  Chip chip;
+  int device_count;   // Visible devices.
+  uint64_t capacity;  // Bytes per device.
+  std::string kernel_level;
+  std::string available_kernel_levels;  // Separated by commas, best last.
+  bool strict;
+  bool check;
+};
+
+// Follows the environment until `fix_settings`, and is cheap from then on. Throws on a bad value,
+// and remembers nothing of it. The result lives as long as the process.
+const Settings& settings();
+
+inline const Chip& current_chip() { return settings().chip; }
+
+// Makes the present settings final, and loads their kernel level. The first use of a device does
+// it.
+const Settings& fix_settings();
+bool settings_are_fixed();
+
+// Lets the next use of a device read the environment again.
+void release_settings();
+
+}  // namespace hostnpu::runtime
