@@ -1,0 +1,30 @@
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module GLOBAL)
+
+# Asks the installed package. find_package(Torch) would demand the CUDA toolkit of a CUDA wheel.
+execute_process(
+  COMMAND ${CMAKE_COMMAND} -E env TORCH_DEVICE_BACKEND_AUTOLOAD=0 ${Python_EXECUTABLE} -c
+    "import torch; print(torch.__path__[0], torch.__version__, int(torch.compiled_with_cxx11_abi()), sep=';')"
+  OUTPUT_VARIABLE torch_facts OUTPUT_STRIP_TRAILING_WHITESPACE
+  COMMAND_ERROR_IS_FATAL ANY)
+list(POP_FRONT torch_facts torch_dir torch_version torch_abi)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${torch_dir}/version.py)
+set(HOSTNPU_TORCH_VERSION ${torch_version} PARENT_SCOPE)
+
+add_library(hostnpu_libtorch INTERFACE)
+target_include_directories(hostnpu_libtorch SYSTEM INTERFACE
+  ${torch_dir}/include ${torch_dir}/include/torch/csrc/api/include)
+target_compile_definitions(hostnpu_libtorch INTERFACE _GLIBCXX_USE_CXX11_ABI=${torch_abi})
+target_link_directories(hostnpu_libtorch INTERFACE ${torch_dir}/lib)
+target_link_libraries(hostnpu_libtorch INTERFACE c10 torch_cpu)
+
+# An object library, because a linker would drop an archive's unreferenced registrations.
+file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS *.cpp)
+add_library(hostnpu_backend OBJECT ${backend_sources})
+target_include_directories(hostnpu_backend PUBLIC ${PROJECT_SOURCE_DIR}/csrc)
+target_link_libraries(hostnpu_backend PUBLIC hostnpu_libtorch ascendcl)
+foreach(library nnopbase opapi acl_dvpp_op)
+  target_link_libraries(hostnpu_backend PUBLIC $<TARGET_NAME_IF_EXISTS:${library}>)
+endforeach()
+set_target_properties(hostnpu_backend PROPERTIES
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON)

@@ -1,0 +1,25 @@
+// Random state: a seed and an offset into its sequence, one pair per generator.
+#pragma once
+
+#include <ATen/core/Generator.h>
+
+#include <cstdint>
+#include <optional>
+
+namespace hostnpu::backend {
+
+struct RandomState {
+  uint64_t seed;
+  int64_t offset;
+};
+
+// The state for one random operator, from `generator` or else the device's default one, whose
+// offset then advances by `increment` rounded up to a multiple of 4. Refuses a generator of another
+// device type.
+RandomState next_random_state(const std::optional<at::Generator>& generator,
+                              c10::DeviceIndex device, int64_t increment);
+
+const at::Generator& default_generator(c10::DeviceIndex device);
+at::Generator new_generator(c10::DeviceIndex device);
+
+}  // namespace hostnpu::backend

@@ -1,0 +1,62 @@
+#include "torch/device/status.h"
+
+#include <c10/util/Exception.h>
+#include <c10/util/env.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <iomanip>
+#include <sstream>
+
+#include "acl/acl.h"
+
+namespace hostnpu::backend {
+namespace {
+
+constexpr int kCodesPerModule = 1000;
+
+const char* describe(ErrorCode code) {
+  switch (static_cast<ErrorCode>(static_cast<int>(code) % kCodesPerModule)) {
+    case ErrorCode::Parameter:
+      return "invalid parameter";
+    case ErrorCode::Type:
+      return "invalid type";
+    case ErrorCode::Value:
+      return "invalid value";
+    case ErrorCode::Unsupported:
+      return "feature not supported";
+    default:
+      return "call acl api failed";
+  }
+}
+
+int acl_device() {
+  int32_t device = -1;
+  if (aclrtGetDevice(&device) == ACL_SUCCESS) return device;
+  aclGetRecentErrMsg();  // Or this failure would show up in the next error.
+  return -1;
+}
+
+}  // namespace
+
+std::string error_line(ErrorCode code) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  const int number = static_cast<int>(code);
+  std::ostringstream line;
+  line << "\n[ERROR] " << std::put_time(&local, "%Y-%m-%d-%H:%M:%S") << " (PID:" << getpid()
+       << ", Device:" << acl_device() << ", RankID:" << c10::utils::get_env("RANK").value_or("-1")
+       << ") ERR" << std::setw(5) << std::setfill('0') << number
+       << (number < kCodesPerModule ? " PTA " : " OPS ") << describe(code);
+  return line.str();
+}
+
+void throw_status(aclError status, const char* call) {
+  const char* recent = aclGetRecentErrMsg();
+  const std::string reason = recent == nullptr ? "" : std::string("\n") + recent;
+  TORCH_CHECK(false, "call ", call, " failed, error code is ", status, reason,
+              error_line(ErrorCode::AclCall));
+}
+
+}  // namespace hostnpu::backend

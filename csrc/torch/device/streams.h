@@ -1,0 +1,30 @@
+// PyTorch's streams, and the ACL streams behind them.
+#pragma once
+
+#include <c10/core/Stream.h>
+
+#include "acl/acl_base.h"
+
+namespace hostnpu::backend {
+
+// The stream that this thread launches on. Initialises the backend, and makes `device` the thread's
+// ACL device, so that the caller can launch at once. PyTorch's current device does not change.
+// Here and below, -1 stands for the current device.
+aclrtStream current_stream(c10::DeviceIndex device);
+
+// The ACL stream behind `stream`. Makes its device the thread's ACL device.
+aclrtStream acl_stream(c10::Stream stream);
+
+c10::Stream current_torch_stream(c10::DeviceIndex device);
+c10::Stream default_torch_stream(c10::DeviceIndex device);
+
+// The next of a fixed set of streams, in rotation, as for CUDA. A negative priority is high.
+c10::Stream stream_from_pool(c10::DeviceIndex device, int priority = 0);
+
+// Wraps a stream that the caller made through the C API, and keeps alive.
+c10::Stream external_stream(c10::DeviceIndex device, aclrtStream stream);
+
+// Makes `stream` this thread's current one on its device, and returns the one that was.
+c10::Stream exchange_stream(c10::Stream stream);
+
+}  // namespace hostnpu::backend
