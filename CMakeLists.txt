@@ -3,6 +3,8 @@ project(hostnpu VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HOSTNPU_TORCH "Build the PyTorch backend and its Python extension" OFF)
 option(HOSTNPU_TESTS "Build the native tests" OFF)
+set(HOSTNPU_FALLBACK_PREFIX "" CACHE PATH "Searched for Eigen after the system's folders")
+list(APPEND CMAKE_SYSTEM_PREFIX_PATH ${HOSTNPU_FALLBACK_PREFIX})
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

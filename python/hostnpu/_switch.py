@@ -1,0 +1,3 @@
+from hostnpu_standin import enabled
+
+__all__ = ["enabled"]
