@@ -23,6 +23,7 @@ set(HOSTNPU_SDK_DIR ${PROJECT_BINARY_DIR}/sdk)
 set(HOSTNPU_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 
 include(cmake/libraries.cmake)
+include(cmake/operators.cmake)
 
 add_subdirectory(csrc)
 if(HOSTNPU_TESTS)

@@ -12,3 +12,16 @@ endfunction()
 
 hostnpu_sources(runtime_entry_points ascendcl)
 hostnpu_api_library(ascendcl SOURCES ${runtime_entry_points})
+
+hostnpu_sources(object_entry_points nnopbase)
+hostnpu_api_library(nnopbase SOURCES ${object_entry_points} NEEDS ascendcl)
+
+# Clients look the object API up through this library's handle, so it must depend on libnnopbase
+# although it calls nothing there.
+hostnpu_sources(table_entry_points opapi)
+hostnpu_api_library(opapi
+  SOURCES ${table_entry_points} ${HOSTNPU_GENERATED_DIR}/api/aclnn.cpp NEEDS nnopbase)
+target_link_options(opapi PRIVATE LINKER:--no-as-needed)
+
+hostnpu_sources(image_entry_points acl_dvpp_op)
+hostnpu_api_library(acl_dvpp_op SOURCES ${image_entry_points} NEEDS nnopbase)

@@ -149,6 +149,7 @@ inline constexpr DTypeSet kIndex = kInt32 | kInt64;
 inline constexpr DTypeSet kIntegers = kIndex | DTypeSet{DType::Int8, DType::UInt8, DType::Int16};
 inline constexpr DTypeSet kHalves = kFloat16 | kBFloat16;
 inline constexpr DTypeSet kFloats = kFloat | kHalves;  // Those that compute in float32.
+inline constexpr DTypeSet kReal = kIntegers | kFloats | kDouble;
 inline constexpr DTypeSet kComplex{DType::Complex64, DType::Complex128};
 inline constexpr DTypeSet kFloat8{DType::HiFloat8, DType::Float8E5M2, DType::Float8E4M3FN};
 inline constexpr DTypeSet kFloat4{DType::Float4E2M1, DType::Float4E1M2};

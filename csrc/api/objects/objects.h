@@ -1,0 +1,56 @@
+// The descriptors and executors of the operator API. They live in the core library, since
+// libnnopbase creates them and libopapi uses them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "aclnn/acl_meta.h"
+#include "api/objects/handles.h"
+#include "ops/operator.h"
+#include "ops/plan.h"
+
+namespace hostnpu::api {
+
+// Unlike an ops::Tensor it may have any rank, format and dtype: operators are what refuse those.
+struct TensorObject {
+  DType dtype;
+  Format format;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+  std::vector<int64_t> storage_shape;
+  int64_t offset;
+  int64_t extent;  // Elements from the first to one past the last; 0 if it is empty.
+  void* data;
+};
+
+// A tensor argument, as the executor's own copy.
+struct BoundTensor {
+  ops::Tensor tensor;
+  runtime::Access access;
+  void* data;
+  int64_t first_byte;  // From `data`.
+  size_t bytes;
+};
+
+struct Executor {
+  const ops::Operator* op;
+  std::shared_ptr<const ops::Plan> plan;
+  std::vector<BoundTensor> tensors;  // Indexed by ops::Tensor::slot.
+  bool repeatable;
+};
+
+// No destructor does anything, so all of these outlast threads that run during exit.
+extern HandleTable<aclTensor, TensorObject> tensors;
+extern HandleTable<aclScalar, Scalar> scalars;
+extern HandleTable<aclIntArray, std::vector<int64_t>> int_arrays;
+extern HandleTable<aclFloatArray, std::vector<float>> float_arrays;
+extern HandleTable<aclBoolArray, std::vector<bool>> bool_arrays;
+extern HandleTable<aclTensorList, std::vector<const aclTensor*>> tensor_lists;
+extern HandleTable<aclScalarList, std::vector<const aclScalar*>> scalar_lists;
+extern HandleTable<aclOpExecutor, Executor> executors;
+
+// Kernels address whole elements, so `data` must be aligned as they are.
+void require_aligned(std::string_view name, const void* data, DType dtype);
+
+}  // namespace hostnpu::api

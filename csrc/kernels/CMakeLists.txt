@@ -1,0 +1,24 @@
+# The loops are compiled once per instruction-set level. Each level is a module that exports
+# nothing, because two levels of one inline function in an image would break the one-definition rule.
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+set(levels baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND levels avx2 avx512)
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+    -mprefer-vector-width=512)
+endif()
+
+hostnpu_sources(loops loops)
+foreach(level IN LISTS levels)
+  set(module hostnpu_kernels_${level})
+  add_library(${module} MODULE ${loops})
+  target_link_libraries(${module} PRIVATE hostnpu_core Eigen3::Eigen)
+  target_compile_definitions(${module} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_NO_IO)
+  # Integers wrap, as on the chip. A fused multiply-add rounds differently, so it is never implied.
+  target_compile_options(${module} PRIVATE ${${level}_flags} -O3 -fopenmp-simd -fvisibility=hidden
+    -fwrapv -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
+    -Wno-ignored-attributes $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  hostnpu_sdk_library(${module} EXPORTS nothing)
+endforeach()

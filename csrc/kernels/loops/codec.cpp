@@ -1,0 +1,78 @@
+#include "kernels/loops/codec.h"
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+#include "base/float16.h"
+
+namespace hostnpu::kernels {
+namespace {
+
+template <class Code, float (*kDecode)(Code)>
+void decode(void* out, const void* in, int64_t count) {
+  auto* values = static_cast<float*>(out);
+  const auto* codes = static_cast<const Code*>(in);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) values[i] = kDecode(codes[i]);
+}
+
+template <class Code, Code (*kEncode)(float)>
+void encode(void* out, const void* in, int64_t count) {
+  auto* codes = static_cast<Code*>(out);
+  const auto* values = static_cast<const float*>(in);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) codes[i] = kEncode(values[i]);
+}
+
+void decode_float16(void* out, const void* in, int64_t count) {
+  auto* values = static_cast<float*>(out);
+  const auto* codes = static_cast<const uint16_t*>(in);
+#if defined(__AVX512F__)
+  for (; count >= 16; count -= 16, values += 16, codes += 16) {
+    _mm512_storeu_ps(values, _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_epi16(codes)));
+  }
+#elif defined(__F16C__)
+  for (; count >= 8; count -= 8, values += 8, codes += 8) {
+    const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(codes));
+    _mm256_storeu_ps(values, _mm256_cvtph_ps(block));
+  }
+#endif
+  decode<uint16_t, float16_to_float>(values, codes, count);
+}
+
+void encode_float16(void* out, const void* in, int64_t count) {
+  auto* codes = static_cast<uint16_t*>(out);
+  const auto* values = static_cast<const float*>(in);
+#if defined(__AVX512F__)
+  for (; count >= 16; count -= 16, values += 16, codes += 16) {
+    const __m512 block = _mm512_loadu_ps(values);
+    _mm256_storeu_epi16(codes, _mm512_maskz_cvtps_ph(0xFFFF, block, _MM_FROUND_TO_NEAREST_INT));
+  }
+#elif defined(__F16C__)
+  for (; count >= 8; count -= 8, values += 8, codes += 8) {
+    const __m128i block = _mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(codes), block);
+  }
+#endif
+  encode<uint16_t, float_to_float16>(codes, values, count);
+}
+
+constexpr Codec kFloat16{DType::Float, decode_float16, encode_float16};
+constexpr Codec kBFloat16{DType::Float, decode<uint16_t, bfloat16_to_float>,
+                          encode<uint16_t, float_to_bfloat16>};
+
+}  // namespace
+
+const Codec* codec_of(DType dtype) {
+  switch (dtype) {
+    case DType::Float16:
+      return &kFloat16;
+    case DType::BFloat16:
+      return &kBFloat16;
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace hostnpu::kernels

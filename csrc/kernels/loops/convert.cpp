@@ -1,0 +1,133 @@
+#include "kernels/loops/convert.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+
+#include "base/error.h"
+#include "kernels/loops/codec.h"
+#include "kernels/loops/types.h"
+
+namespace hostnpu::kernels {
+namespace {
+
+// Toward zero, with NaN as 0. Only values in range reach the cast, which is undefined for others.
+template <class To, class From>
+To saturate(From value) {
+  using Limits = std::numeric_limits<To>;
+  constexpr From kLowest = Limits::min();
+  constexpr From kPastLargest = From{2} * static_cast<From>(Limits::max() / 2 + 1);
+  const From number = value == value ? value : 0;
+  const From above_lowest = number > kLowest ? number : kLowest;
+  const auto truncated = static_cast<To>(above_lowest < kPastLargest ? above_lowest : 0);
+  return number >= kPastLargest ? Limits::max() : truncated;
+}
+
+template <class To, class From>
+To cast(From value) {
+  if constexpr (kIsComplex<From> && kIsComplex<To>) {
+    using Part = decltype(To::real);
+    return {cast<Part>(value.real), cast<Part>(value.imag)};
+  } else if constexpr (kIsComplex<From> && std::is_same_v<To, bool>) {
+    return (value.real != 0) | (value.imag != 0);
+  } else if constexpr (kIsComplex<From>) {
+    return cast<To>(value.real);
+  } else if constexpr (kIsComplex<To>) {
+    return {cast<decltype(To::real)>(value), 0};
+  } else if constexpr (!std::is_floating_point_v<From> || !std::is_integral_v<To> ||
+                       std::is_same_v<To, bool>) {
+    return static_cast<To>(value);
+  } else if constexpr (std::is_same_v<To, uint64_t>) {
+    return value >= 0 ? saturate<uint64_t>(value) : static_cast<To>(saturate<int64_t>(value));
+  } else if constexpr (std::is_same_v<To, int64_t> || std::is_same_v<To, uint32_t>) {
+    return static_cast<To>(saturate<int64_t>(value));
+  } else {
+    return static_cast<To>(saturate<int32_t>(value));
+  }
+}
+
+template <class To, class From>
+void convert(void* out, const void* in, int64_t count) {
+  auto* results = static_cast<Stored<To>*>(out);
+  const auto* values = static_cast<const Stored<From>*>(in);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) results[i] = cast<To, From>(values[i]);
+}
+
+template <int kSize>
+void copy_bits(void* out, const void* in, int64_t count) {
+  std::memmove(out, in, count * kSize);
+}
+
+Convert bit_copy(int64_t size) {
+  return size == 1   ? copy_bits<1>
+         : size == 2 ? copy_bits<2>
+         : size == 4 ? copy_bits<4>
+         : size == 8 ? copy_bits<8>
+                     : copy_bits<16>;
+}
+
+// The integer type of the same width that shares its loop: only the low bits are kept either way.
+template <class To, class From>
+constexpr auto shared_target() {
+  if constexpr (std::is_integral_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+    return std::make_unsigned_t<To>{};
+  } else {
+    return To{};
+  }
+}
+
+Convert direct(DType from, DType to) {
+  static constexpr auto kTable = [] {
+    std::array<std::array<Convert, 18>, 18> table{};
+    using All = decltype(types::kBase | types::kWide);
+    All::for_each([&]<class From>() {
+      All::for_each([&]<class To>() {
+        if constexpr (!std::is_same_v<From, To>) {
+          table[static_cast<int>(kDTypeOf<From>)][static_cast<int>(kDTypeOf<To>)] =
+              convert<decltype(shared_target<To, From>()), From>;
+        }
+      });
+    });
+    return table;
+  }();
+  constexpr DTypeSet kArithmetic = (dtypes::kBase | dtypes::kWide) - dtypes::kFloat16;
+  if (!kArithmetic.contains(from) || !kArithmetic.contains(to)) return nullptr;
+  return kTable[static_cast<int>(from)][static_cast<int>(to)];
+}
+
+Convert single_pass(DType from, DType to) {
+  if (from == to) return bit_copy(size_of(from));
+  if (const Codec* codec = codec_of(from)) return codec->wide == to ? codec->decode : nullptr;
+  if (const Codec* codec = codec_of(to)) return codec->wide == from ? codec->encode : nullptr;
+  return direct(from, to);
+}
+
+}  // namespace
+
+Converter::Converter(DType from, DType to)
+    : first_(single_pass(from, to)),
+      from_size_(static_cast<int32_t>(size_of(from))),
+      to_size_(static_cast<int32_t>(size_of(to))) {
+  if (first_ != nullptr) return;
+  if (const Codec* codec = codec_of(from) != nullptr ? codec_of(from) : codec_of(to)) {
+    first_ = single_pass(from, codec->wide);
+    second_ = single_pass(codec->wide, to);
+  }
+  if (first_ == nullptr || second_ == nullptr) {
+    fail(Status::OperatorInternal, "No kernel converts ", from, " to ", to, '.');
+  }
+}
+
+void Converter::run_two_passes(void* out, const void* in, int64_t count) const {
+  constexpr int64_t kBlock = 512;
+  alignas(64) std::array<Complex<float>, kBlock> wide;  // The widest type that a codec has.
+  for (int64_t done = 0; done < count; done += kBlock) {
+    const int64_t block = std::min(kBlock, count - done);
+    first_(wide.data(), static_cast<const std::byte*>(in) + done * from_size_, block);
+    second_(static_cast<std::byte*>(out) + done * to_size_, wide.data(), block);
+  }
+}
+
+}  // namespace hostnpu::kernels

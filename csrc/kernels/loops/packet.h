@@ -1,0 +1,41 @@
+// The widest float vector of this level, with Eigen's functions on it. It is one of the compiler's
+// vector types, so + - * /, comparisons and ?: work on it, and mix with plain floats.
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <cstring>
+
+namespace hostnpu::kernels {
+
+using Packet = Eigen::internal::packet_traits<float>::type;
+inline constexpr int64_t kLanes = Eigen::internal::packet_traits<float>::size;
+
+inline Packet splat(float value) { return Eigen::internal::pset1<Packet>(value); }
+inline Packet load(const float* from) { return Eigen::internal::ploadu<Packet>(from); }
+inline void store(float* to, Packet value) { Eigen::internal::pstoreu(to, value); }
+
+// For the last `count` < kLanes elements of a row. Computing them as a packet too keeps each
+// element's result independent of its position.
+inline Packet load_part(const float* from, int64_t count, float padding = 0) {
+#ifdef __AVX512F__
+  return _mm512_mask_loadu_ps(splat(padding), static_cast<__mmask16>((1U << count) - 1), from);
+#else
+  Packet value = splat(padding);
+  std::memcpy(&value, from, count * sizeof(float));
+  return value;
+#endif
+}
+
+inline void store_part(float* to, Packet value, int64_t count) {
+#ifdef __AVX512F__
+  _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
+#else
+  std::memcpy(to, &value, count * sizeof(float));
+#endif
+}
+
+// a * b + c, fused where the level can. The compiler never fuses on its own: see CMakeLists.txt.
+inline Packet multiply_add(Packet a, Packet b, Packet c) { return Eigen::internal::pmadd(a, b, c); }
+
+}  // namespace hostnpu::kernels

@@ -1,0 +1,55 @@
+// The mechanism behind every elementwise operator: broadcast, promote, check the output, and run a
+// formula of kernels/loops, found by its name.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/elementwise.h"
+#include "ops/checks.h"
+#include "ops/plan.h"
+
+namespace hostnpu::ops {
+
+// The type that the operands are converted to before the arithmetic.
+DType common_type(const Tensor& a, const Tensor& b);
+inline DType common_type(const Tensor& a, const Scalar& b) {
+  return promote_with_scalar(a.dtype, b.category());
+}
+
+// The tensors among `inputs` broadcast to exactly the shape of `out`.
+void require_broadcast_shape(const Tensor& out, std::span<const Tensor* const> inputs);
+
+template <size_t kSize>
+struct FormulaName {
+  constexpr FormulaName(const char (&name)[kSize]) { std::copy_n(name, kSize, text.data()); }
+  std::array<char, kSize> text{};
+};
+
+template <FormulaName kName>
+inline constinit kernels::Symbol<kernels::Formula> formula{kName.text.data()};
+
+namespace detail {
+inline const Tensor* tensor_or_null(const Tensor& tensor) { return &tensor; }
+inline const Tensor* tensor_or_null(const Scalar& /*scalar*/) { return nullptr; }
+
+template <class... Inputs>
+Plan map(const kernels::Symbol<kernels::Formula>* loops, DType common, const Tensor& out,
+         const Inputs&... inputs) {
+  require_broadcast_shape(out, std::array{tensor_or_null(inputs)...});
+  return Plan([=](const Memory& memory) {
+    const std::array operands{kernels::MapInput{memory(inputs), std::is_same_v<Inputs, Scalar>}...};
+    kernels::map(loops->get(), common, memory(out), operands);
+  });
+}
+}  // namespace detail
+
+// out = formula(inputs...), computed in `common`. An input is a Tensor or a Scalar; with a half
+// type, a Scalar keeps float32 precision.
+template <FormulaName kName, class... Inputs>
+Plan map(DType common, const Tensor& out, const Inputs&... inputs) {
+  require_castable(common, out);
+  return detail::map(&formula<kName>, common, out, inputs...);
+}
+
+}  // namespace hostnpu::ops

@@ -1,0 +1,20 @@
+#include "kernels/elementwise.h"
+#include "ops/cast.plans.h"
+#include "ops/checks.h"
+#include "ops/fill.plans.h"
+
+namespace hostnpu::ops {
+
+Plan inplace_fill_scalar(const Tensor& self_ref, const Scalar& value) {
+  require_fits("value", value, self_ref.dtype);
+  return Plan([=](const Memory& memory) { kernels::copy(memory(self_ref), memory(value)); });
+}
+
+Plan inplace_fill_tensor(const Tensor& self_ref, const Tensor& value) {
+  return inplace_copy(self_ref, value);
+}
+
+Plan inplace_zero(const Tensor& self) { return inplace_fill_scalar(self, Scalar(int64_t{0})); }
+Plan inplace_one(const Tensor& self) { return inplace_fill_scalar(self, Scalar(int64_t{1})); }
+
+}  // namespace hostnpu::ops

@@ -1,0 +1,92 @@
+#include "torch/aclnn/copy.h"
+
+#include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
+
+#include <algorithm>
+
+#include "aclnnop/aclnn_cast.h"
+#include "aclnnop/aclnn_copy.h"
+#include "aclnnop/aclnn_neg.h"
+#include "torch/aclnn/launch.h"
+#include "torch/tensor/factories.h"
+
+namespace hostnpu::backend {
+namespace {
+
+constexpr int64_t kOperatorRank = 8;
+
+at::Tensor empty_as(const at::Tensor& tensor, c10::ScalarType dtype) {
+  return empty(tensor.sizes(), dtype, tensor.device().index());
+}
+
+// Past the operator's rank this goes slice by slice. Whether that is allowed is a chip rule.
+void copy_values(const at::Tensor& destination, const at::Tensor& source) {
+  if (destination.dim() <= kOperatorRank) return launch(ACLNN(InplaceCopy), destination, source);
+  const c10::IntArrayRef sizes = destination.sizes();
+  const int64_t axis = std::min_element(sizes.begin(), sizes.end()) - sizes.begin();
+  const at::Tensor expanded = source.expand(sizes);
+  for (int64_t i = 0; i < sizes[axis]; ++i) {
+    copy_values(destination.select(axis, i), expanded.select(axis, i));
+  }
+}
+
+void cast_values(const at::Tensor& destination, const at::Tensor& source) {
+  static const bool has_cast = chip_has("aclnnCast");
+  if (!has_cast) return launch(ACLNN(InplaceCopy), destination, source);
+  if (source.sizes() != destination.sizes()) {
+    const at::Tensor cast = empty_as(source, destination.scalar_type());
+    cast_values(cast, source);
+    return copy_values(destination, cast);
+  }
+  // Cast takes these types only when contiguous.
+  if ((source.scalar_type() == c10::kBool || source.is_complex()) && !source.is_contiguous()) {
+    const at::Tensor packed = empty_as(source, source.scalar_type());
+    copy_values(packed, source);
+    return cast_values(destination, packed);
+  }
+  launch(ACLNN(Cast), source, destination.scalar_type(), destination);
+}
+
+void negate(const at::Tensor& tensor) { launch(ACLNN(Neg), tensor, tensor); }
+
+void conjugate(const at::Tensor& tensor) {
+  c10::DimVector strides(tensor.strides());
+  for (int64_t& stride : strides) stride *= 2;
+  const Relabelled imaginary{tensor, to_acl(c10::toRealValueType(tensor.scalar_type())),
+                             tensor.sizes(), strides, 2 * tensor.storage_offset() + 1};
+  launch(ACLNN(Neg), imaginary, imaginary);
+}
+
+}  // namespace
+
+void copy_on_device(const at::Tensor& destination, const at::Tensor& source) {
+  at::assert_no_internal_overlap(destination);
+  at::assert_no_partial_overlap(destination, source);
+  if (source.sizes() != destination.sizes()) {
+    const c10::DimVector shape = at::infer_size_dimvector(destination.sizes(), source.sizes());
+    TORCH_CHECK(destination.sizes() == c10::IntArrayRef(shape), "output with shape ",
+                destination.sizes(), " doesn't match the broadcast shape ",
+                c10::IntArrayRef(shape));
+  }
+  if (source.scalar_type() == destination.scalar_type()) {
+    copy_values(destination, source);
+  } else {
+    cast_values(destination, source);
+  }
+  // Operators see memory, not the lazy bits, so a difference between those is applied afterwards.
+  if (source.is_neg() != destination.is_neg() && destination.scalar_type() != c10::kBool) {
+    negate(destination);
+  }
+  if (source.is_conj() != destination.is_conj() && destination.is_complex()) conjugate(destination);
+}
+
+at::Tensor converted(const at::Tensor& tensor, c10::ScalarType dtype, c10::Device device) {
+  if (tensor.is_cpu()) return tensor.to(dtype).to(device);
+  if (tensor.scalar_type() == dtype) return tensor;
+  at::Tensor result = empty_as(tensor, dtype);
+  copy_on_device(result, tensor);
+  return result;
+}
+
+}  // namespace hostnpu::backend

@@ -1,0 +1,152 @@
+#include "torch/aclnn/launch.h"
+
+#include <ATen/EmptyTensor.h>
+
+#include "hostnpu/operators.h"
+#include "torch/device/allocator.h"
+#include "torch/device/chip.h"
+#include "torch/device/status.h"
+#include "torch/device/streams.h"
+
+namespace hostnpu::backend {
+
+bool chip_has(std::string_view name) {
+  struct Query {
+    std::string_view name;
+    std::string_view chips;
+    bool exists = false;
+  } query{name, chip_info().family};
+  const auto visit = [](const hostnpuOperator* row, void* context) {
+    auto& query = *static_cast<Query*>(context);
+    if (row->name == query.name && row->chips == query.chips) query.exists = row->exists;
+  };
+  check(hostnpuVisitOperators(visit, &query), "hostnpuVisitOperators");
+  return query.exists;
+}
+
+namespace detail {
+namespace {
+
+template <class Handle>
+Handle* created(Handle* handle, const char* call) {
+  if (handle == nullptr) throw_status(ACLNN_ERR_PARAM_INVALID, call);
+  return handle;
+}
+
+template <class T>
+aclScalar* create_scalar(T value, aclDataType dtype) {
+  return created(aclCreateScalar(&value, dtype), "aclCreateScalar");
+}
+
+[[noreturn]] void throw_refusal(const char* name, aclnnStatus status) {
+  const char* recent = aclGetRecentErrMsg();
+  const std::string_view messages = recent == nullptr ? "" : recent;
+  const std::string_view newest = messages.substr(0, messages.find('\n'));
+  const std::string text = c10::str("call ", name, " failed, error code is ", status,
+                                    error_line(ErrorCode::AclCall), '\n', newest);
+  if (newest.ends_with(HOSTNPU_KERNEL_LIMIT)) throw NotNative(text);
+  TORCH_CHECK(false, text);
+}
+
+}  // namespace
+
+aclTensor* Describer::create(const Relabelled& view, bool written) {
+  const c10::TensorImpl& impl = *view.tensor.unsafeGetTensorImpl();
+  const c10::Storage& storage = impl.storage();
+  TORCH_CHECK(impl.device_type() == c10::DeviceType::PrivateUse1 &&
+                  (device_ < 0 || device_ == impl.device().index()),
+              "Expected all tensors to be on the same device. Expected NPU tensor, but got one on ",
+              impl.device(), error_line(ErrorCode::OperatorType));
+  device_ = impl.device().index();
+  // The runtime would only see a view leave its segment, which holds other tensors too.
+  const size_t needed = at::detail::computeStorageNbytes(impl.sizes(), impl.strides(),
+                                                         impl.itemsize(), impl.storage_offset());
+  TORCH_CHECK(impl.is_empty() || needed <= storage.nbytes(), "A tensor of shape ", impl.sizes(),
+              " needs ", needed, " bytes of storage, but its storage was resized to ",
+              storage.nbytes());
+  void* data = written ? storage.mutable_data() : const_cast<void*>(storage.data());
+  return created(aclCreateTensor(view.sizes.data(), view.sizes.size(), view.dtype,
+                                 view.strides.data(), view.offset, view.format, nullptr, 0, data),
+                 "aclCreateTensor");
+}
+
+aclTensor* Describer::create(const at::Tensor& tensor, bool written) {
+  if (!tensor.defined()) return nullptr;
+  return create({tensor, to_acl(tensor.scalar_type()), tensor.sizes(), tensor.strides(),
+                 tensor.storage_offset()},
+                written);
+}
+
+OwnedTensor Describer::operator()(const at::Tensor& tensor, bool written) {
+  return OwnedTensor(create(tensor, written));
+}
+
+OwnedTensor Describer::operator()(const std::optional<at::Tensor>& tensor, bool written) {
+  return OwnedTensor(tensor ? create(*tensor, written) : nullptr);
+}
+
+OwnedTensor Describer::operator()(const Relabelled& view, bool written) {
+  return OwnedTensor(create(view, written));
+}
+
+Owned<aclTensorList, aclDestroyTensorList> Describer::operator()(at::TensorList tensors,
+                                                                 bool written) {
+  c10::SmallVector<const aclTensor*, 8> items;
+  try {
+    for (const at::Tensor& tensor : tensors) items.push_back(create(tensor, written));
+    return Owned<aclTensorList, aclDestroyTensorList>(
+        created(aclCreateTensorList(items.data(), items.size()), "aclCreateTensorList"));
+  } catch (...) {
+    for (const aclTensor* item : items) aclDestroyTensor(item);
+    throw;
+  }
+}
+
+OwnedScalar Describer::operator()(const c10::Scalar& scalar, bool /*written*/) {
+  switch (scalar.type()) {
+    case c10::kBool:
+      return OwnedScalar(create_scalar(scalar.toBool(), ACL_BOOL));
+    case c10::kLong:
+      return OwnedScalar(create_scalar(scalar.toLong(), ACL_INT64));
+    case c10::kComplexDouble:
+      return OwnedScalar(create_scalar(scalar.toComplexDouble(), ACL_COMPLEX128));
+    default:
+      return OwnedScalar(create_scalar(scalar.toDouble(), ACL_DOUBLE));
+  }
+}
+
+OwnedScalar Describer::operator()(const std::optional<c10::Scalar>& scalar, bool written) {
+  return scalar ? (*this)(*scalar, written) : OwnedScalar(nullptr);
+}
+
+Owned<aclIntArray, aclDestroyIntArray> Describer::operator()(c10::IntArrayRef values,
+                                                             bool /*written*/) {
+  return Owned<aclIntArray, aclDestroyIntArray>(
+      created(aclCreateIntArray(values.data(), values.size()), "aclCreateIntArray"));
+}
+
+Owned<aclBoolArray, aclDestroyBoolArray> Describer::operator()(c10::ArrayRef<bool> flags,
+                                                               bool /*written*/) {
+  return Owned<aclBoolArray, aclDestroyBoolArray>(
+      created(aclCreateBoolArray(flags.data(), flags.size()), "aclCreateBoolArray"));
+}
+
+void run(const char* name, const Planned& planned, SecondPhase second_phase,
+         c10::DeviceIndex device) {
+  if (planned.status != ACLNN_SUCCESS) throw_refusal(name, planned.status);
+  aclrtStream stream = nullptr;
+  try {
+    stream = current_stream(device);
+    // Freed as soon as the work is queued: its block is only reused later on the same stream.
+    const c10::DataPtr workspace =
+        planned.workspace_size == 0 ? c10::DataPtr() : allocate(planned.workspace_size, device);
+    check(second_phase(workspace.get(), planned.workspace_size, planned.executor, stream), name);
+  } catch (...) {
+    aclDestroyAclOpExecutor(planned.executor);
+    throw;
+  }
+  check(hostnpuTakeStreamFault(stream), name);
+}
+
+}  // namespace detail
+}  // namespace hostnpu::backend

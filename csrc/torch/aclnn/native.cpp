@@ -1,0 +1,53 @@
+#include "torch/aclnn/native.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+
+#include <atomic>
+
+#include "torch/host/route.h"
+#include "torch/rules/gate.h"
+
+namespace hostnpu::backend {
+namespace {
+
+class GatedKernel final : public c10::OperatorKernel {
+ public:
+  explicit GatedKernel(NativeKernel kernel) : kernel_(std::move(kernel)) {}
+
+  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                  torch::jit::Stack* stack) {
+    const size_t count = op.schema().arguments().size();
+    const auto arguments = torch::jit::last(*stack, count);
+    gate(op).admit(arguments);
+    Results results;
+    try {
+      kernel_(arguments, results);
+    } catch (const NotNative&) {
+      return run_on_host(op, keys, stack);
+    }
+    torch::jit::drop(*stack, count);
+    for (c10::IValue& result : results) stack->push_back(std::move(result));
+  }
+
+ private:
+  const Gate& gate(const c10::OperatorHandle& op) {
+    if (gate_.load(std::memory_order_acquire) == nullptr) gate_ = &Gate::of(op);
+    return *gate_;
+  }
+
+  NativeKernel kernel_;
+  std::atomic<const Gate*> gate_ = nullptr;
+};
+
+}  // namespace
+
+void register_kernel(const char* name, NativeKernel kernel) {
+  // Never destroyed, so that the kernels still serve threads that run during exit.
+  static auto* const library = new torch::Library(
+      torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, __FILE__, __LINE__);
+  library->impl(name, torch::CppFunction::makeFromBoxedFunctor(
+                          std::make_unique<GatedKernel>(std::move(kernel))));
+}
+
+}  // namespace hostnpu::backend
