@@ -28,3 +28,7 @@ endforeach()
 set_target_properties(hostnpu_backend PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
+
+# Kineto's headers include each other by bare name.
+set_source_files_properties(device/profiler.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem${torch_dir}/include/kineto")

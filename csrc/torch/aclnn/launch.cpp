@@ -145,7 +145,7 @@ void run(const char* name, const Planned& planned, SecondPhase second_phase,
     aclDestroyAclOpExecutor(planned.executor);
     throw;
   }
-  check(hostnpuTakeStreamFault(stream), name);
+  finish_launch(stream, name);
 }
 
 }  // namespace detail

@@ -19,7 +19,11 @@ struct RandomState {
 RandomState next_random_state(const std::optional<at::Generator>& generator,
                               c10::DeviceIndex device, int64_t increment);
 
+// These do not initialise the backend.
 const at::Generator& default_generator(c10::DeviceIndex device);
 at::Generator new_generator(c10::DeviceIndex device);
+
+// Seeds the default generator of every device that there may be. Does not initialise.
+void seed_default_generators(uint64_t seed);
 
 }  // namespace hostnpu::backend

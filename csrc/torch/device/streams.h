@@ -15,11 +15,22 @@ aclrtStream current_stream(c10::DeviceIndex device);
 // The ACL stream behind `stream`. Makes its device the thread's ACL device.
 aclrtStream acl_stream(c10::Stream stream);
 
+// To be called after each launch. Raises the stream's kernel fault in the name of `call`, and
+// waits for the stream under ASCEND_LAUNCH_BLOCKING.
+void finish_launch(aclrtStream stream, const char* call);
+
+void synchronize(aclrtStream stream);
+
+// Makes later work on `waiter` wait for the work now on `source`, without blocking the host.
+void wait_stream(c10::Stream waiter, c10::Stream source);
+
 c10::Stream current_torch_stream(c10::DeviceIndex device);
 c10::Stream default_torch_stream(c10::DeviceIndex device);
 
 // The next of a fixed set of streams, in rotation, as for CUDA. A negative priority is high.
 c10::Stream stream_from_pool(c10::DeviceIndex device, int priority = 0);
+
+int stream_priority(c10::Stream stream);
 
 // Wraps a stream that the caller made through the C API, and keeps alive.
 c10::Stream external_stream(c10::DeviceIndex device, aclrtStream stream);

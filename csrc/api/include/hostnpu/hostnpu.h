@@ -74,6 +74,12 @@ aclError hostnpuAwaitTurn(aclrtStream stream);
 aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operands, size_t count,
                                   aclrtStream stream);
 
+/* ---- Allocators ---- */
+
+/* For an allocator that wants to reuse a range. Tells whether the event is complete and, if it is,
+ * forgets the accesses to the range that precede it. Unlike a query, this orders nothing else. */
+aclError hostnpuRetireAccesses(const void* address, size_t bytes, aclrtEvent event, bool* done);
+
 /* ---- Traces ---- */
 
 typedef struct hostnpuTrace hostnpuTrace;
@@ -91,12 +97,16 @@ typedef struct hostnpuLaunch {
   uint64_t streamId; /* Counts a device's streams in order of creation; the default one is 0. */
   int64_t startNs;   /* CLOCK_MONOTONIC */
   int64_t durationNs;
+  uint64_t correlation;
   size_t operandCount;
   const hostnpuOperand* operands;
 } hostnpuLaunch;
 
 /* The launch is valid during the call only. */
 typedef void (*hostnpuLaunchVisitor)(const hostnpuLaunch* launch, void* context);
+
+/* Labels the launches that this thread makes from now on, for a profiler. */
+aclError hostnpuSetCorrelation(uint64_t correlation);
 
 /* Starts to collect the launches of every thread. Traces may overlap. Does not initialise. */
 aclError hostnpuStartTrace(hostnpuTrace** trace);

@@ -1,0 +1,132 @@
+#include "torch/device/devices.h"
+
+#include <c10/core/Allocator.h>
+#include <pthread.h>
+#include <torch/csrc/stable/c/shim.h>
+
+#include <array>
+#include <atomic>
+#include <iostream>
+#include <mutex>
+
+#include "torch/device/chip.h"
+#include "torch/device/options.h"
+#include "torch/device/status.h"
+
+namespace hostnpu::backend {
+namespace {
+
+enum class Phase : uint8_t { Fresh, Ready, Forked };
+
+std::atomic<Phase> phase = Phase::Fresh;
+std::mutex opening;
+hostnpuInfo fixed_info;
+std::array<aclrtContext, kMaxDevices> contexts;
+thread_local c10::DeviceIndex thread_device = 0;
+
+hostnpuInfo read_info() {
+  hostnpuInfo info;
+  check(hostnpuGetInfo(&info), "hostnpuGetInfo");
+  return info;
+}
+
+// Through the C shim, whose OpenMP region is compiled into PyTorch. at::parallel_for is inline, and
+// would tie us to our own compiler's OpenMP runtime.
+void parallel_for_on_torch_threads(int64_t count, hostnpuRangeBody body, void* context) {
+  struct Call {
+    hostnpuRangeBody body;
+    void* context;
+  } call{body, context};
+  const auto run = [](int64_t begin, int64_t end, void* erased) {
+    const auto& [body, context] = *static_cast<Call*>(erased);
+    body(context, begin, end);
+  };
+  TORCH_INTERNAL_ASSERT(torch_parallel_for(0, count, 1, run, &call) == AOTI_TORCH_SUCCESS);
+}
+
+void announce(const hostnpuInfo& info) {
+  std::cerr << c10::str("hostnpu: simulating ", info.deviceCount, " x ", info.soc, " (",
+                        c10::CachingAllocator::format_size(info.capacity), " each",
+                        info.strict ? ", strict" : "", ") on the CPU\n");
+}
+
+void open_devices() {
+  TORCH_CHECK(phase != Phase::Forked,
+              "Cannot re-initialize NPU in forked subprocess. Start the process with 'spawn', or "
+              "fork before the first use of the device.");
+  const std::lock_guard lock(opening);
+  if (phase == Phase::Ready) return;
+
+  const hostnpuInfo info = read_info();
+  TORCH_CHECK(info.deviceCount > 0,
+              "No NPU is visible. ASCEND_RT_VISIBLE_DEVICES must list device numbers below "
+              "HOSTNPU_DEVICES in ascending order, such as \"0,1\".");
+  load_options(info);
+
+  // A C library in this process may have been first.
+  if (const aclError status = aclInit(nullptr); status == ACL_ERROR_REPEAT_INITIALIZE) {
+    aclGetRecentErrMsg();
+  } else {
+    check(status, "aclInit");
+  }
+  for (int device = static_cast<int>(info.deviceCount) - 1; device >= 0; --device) {
+    check(aclrtSetDevice(device), "aclrtSetDevice");
+    check(aclrtGetCurrentContext(&contexts[device]), "aclrtGetCurrentContext");
+  }
+  check(hostnpuSetParallelFor(parallel_for_on_torch_threads), "hostnpuSetParallelFor");
+  fixed_info = read_info();
+  pthread_atfork(nullptr, nullptr, [] { phase = Phase::Forked; });
+  announce(fixed_info);
+  phase = Phase::Ready;
+}
+
+}  // namespace
+
+void initialize() {
+  if (!is_initialized()) [[unlikely]] {
+    open_devices();
+  }
+}
+
+bool is_initialized() { return phase.load(std::memory_order_acquire) == Phase::Ready; }
+
+bool is_in_bad_fork() { return phase.load(std::memory_order_acquire) == Phase::Forked; }
+
+const hostnpuInfo& chip_info() {
+  initialize();
+  return fixed_info;
+}
+
+c10::DeviceIndex device_count() {
+  const bool fixed = phase.load(std::memory_order_acquire) != Phase::Fresh;
+  return static_cast<c10::DeviceIndex>(fixed ? fixed_info.deviceCount : read_info().deviceCount);
+}
+
+c10::DeviceIndex current_device() { return thread_device; }
+
+void set_current_device_unchecked(c10::DeviceIndex device) noexcept { thread_device = device; }
+
+c10::DeviceIndex resolve_device(c10::DeviceIndex device) {
+  if (device == -1) device = thread_device;
+  const int count = device_count();
+  TORCH_CHECK(device >= 0 && device < count, "Invalid device index: npu:", static_cast<int>(device),
+              " does not exist, as the device count is ", count,
+              " (see HOSTNPU_DEVICES and ASCEND_RT_VISIBLE_DEVICES).",
+              error_line(ErrorCode::Value));
+  return device;
+}
+
+c10::DeviceIndex bind_device(c10::DeviceIndex device) {
+  initialize();
+  device = resolve_device(device);
+  // Never skipped on our own memory of it: a C library may have switched this thread's device.
+  check(aclrtSetCurrentContext(contexts[device]), "aclrtSetCurrentContext");
+  return device;
+}
+
+void synchronize_device(c10::DeviceIndex device) {
+  bind_device(device);
+  check(aclrtSynchronizeDevice(), "aclrtSynchronizeDevice");
+}
+
+}  // namespace hostnpu::backend

@@ -1,0 +1,34 @@
+#include "torch/device/memory_history.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace hostnpu::backend {
+namespace {
+
+MemorySample merge(const MemorySample& earlier, const MemorySample& later) {
+  MemorySample peak = later.allocated > earlier.allocated ? later : earlier;
+  peak.reserved = std::max(earlier.reserved, later.reserved);
+  return peak;
+}
+
+}  // namespace
+
+void MemoryHistory::add(int64_t allocated, int64_t reserved) {
+  if (changes_ / changes_per_sample_ == limit_) {
+    for (size_t index = 0; index < limit_; index += 2) {
+      samples_[index / 2] = merge(samples_[index], samples_[std::min(index + 1, limit_ - 1)]);
+    }
+    samples_.resize((limit_ + 1) / 2);
+    changes_per_sample_ *= 2;
+  }
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  const MemorySample sample{now.count(), allocated, reserved};
+  if (changes_++ / changes_per_sample_ == samples_.size()) {
+    samples_.push_back(sample);
+  } else {
+    samples_.back() = merge(samples_.back(), sample);
+  }
+}
+
+}  // namespace hostnpu::backend

@@ -1,0 +1,126 @@
+#include "torch/device/options.h"
+
+#include <c10/util/Exception.h>
+#include <c10/util/StringUtil.h>
+#include <c10/util/env.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace hostnpu::backend {
+namespace {
+
+using namespace std::string_view_literals;
+
+Options loaded;
+
+// They tune a card's allocator in ways that change no result, so they are accepted and ignored.
+constexpr std::array kIgnoredAllocatorKeys = {
+    "base_addr_aligned_kb"sv,
+    "expandable_segments"sv,
+    "garbage_collection_threshold"sv,
+    "large_segment_size_mb"sv,
+    "max_non_split_rounding_mb"sv,
+    "multi_stream_lazy_reclaim"sv,
+    "page_size"sv,
+    "pin_memory_expandable_segments"sv,
+    "pinned_mem_register"sv,
+    "pinned_use_background_threads"sv,
+    "roundup_power2_divisions"sv,
+    "segment_size_mb"sv,
+};
+
+// Without white space. A variable with nothing else counts as unset.
+std::optional<std::string> read_variable(const char* name) {
+  std::string text = c10::utils::get_env(name).value_or("");
+  std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });
+  if (text.empty()) return std::nullopt;
+  return text;
+}
+
+std::optional<uint32_t> parse_number(std::string_view text) {
+  uint32_t number = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  if (error != std::errc() || end != last) return std::nullopt;
+  return number;
+}
+
+uint32_t read_level(const char* name, uint32_t unset, uint32_t highest = 1) {
+  const auto text = read_variable(name);
+  if (!text) return unset;
+  const auto level = parse_number(*text);
+  TORCH_CHECK(level && *level <= highest, name, " is \"", *text, "\"; it accepts ",
+              highest == 1 ? "0 or 1." : "0, 1 or 2.");
+  return *level;
+}
+
+void read_allocator_entry(const char* variable, std::string_view entry, Options& result) {
+  const size_t colon = entry.find(':');
+  TORCH_CHECK(colon != std::string_view::npos && colon + 1 < entry.size(), variable, " has \"",
+              entry, "\"; it accepts key:value pairs separated by commas.");
+  const std::string_view key = entry.substr(0, colon);
+  const std::string_view value = entry.substr(colon + 1);
+  if (key == "max_split_size_mb") {
+    const auto mebibytes = parse_number(value);
+    TORCH_CHECK(mebibytes && *mebibytes >= 20, variable, " has \"", entry,
+                "\"; max_split_size_mb accepts a whole number from 20 up.");
+    result.max_split_size = size_t{*mebibytes} << 20;
+    return;
+  }
+  TORCH_CHECK(std::ranges::find(kIgnoredAllocatorKeys, key) != kIgnoredAllocatorKeys.end(),
+              variable, " has the unknown key \"", key, "\"; it accepts max_split_size_mb, ",
+              c10::Join(", ", kIgnoredAllocatorKeys), ".");
+  TORCH_CHECK(key != "expandable_segments" || value == "True" || value == "False", variable,
+              " has \"", entry, "\"; expandable_segments accepts True or False.");
+}
+
+void read_allocator_settings(Options& result) {
+  constexpr const char* kOwn = "PYTORCH_NPU_ALLOC_CONF";
+  constexpr const char* kGeneric = "PYTORCH_ALLOC_CONF";
+  const auto own = read_variable(kOwn);
+  const auto generic = read_variable(kGeneric);
+  TORCH_CHECK(!own || !generic, "Both ", kOwn, " and ", kGeneric, " are set; set only one.");
+
+  std::string entry;
+  bool in_list = false;  // A value may be a list in brackets, with commas of its own.
+  for (const char c : own.value_or(generic.value_or("")) + ',') {
+    if (c == '[' || c == ']') in_list = c == '[';
+    if (c != ',' || in_list) {
+      entry += c;
+    } else if (!entry.empty()) {
+      read_allocator_entry(own ? kOwn : kGeneric, std::exchange(entry, {}), result);
+    }
+  }
+  TORCH_CHECK(!in_list, own ? kOwn : kGeneric, " has a \"[\" without its \"]\".");
+}
+
+void check_overflow_mode(const hostnpuInfo& chip) {
+  const bool saturate = read_level("INF_NAN_MODE_ENABLE", 1) == 0;
+  if (!saturate || (chip.family != "A2"sv && chip.family != "A3"sv)) return;
+  TORCH_CHECK(read_level("INF_NAN_MODE_FORCE_DISABLE", 0) == 1, "INF_NAN_MODE_ENABLE is 0; on ",
+              chip.soc, " it accepts only 1, unless INF_NAN_MODE_FORCE_DISABLE=1.");
+  TORCH_WARN("hostnpu does not simulate saturation mode: an overflow still gives inf.");
+}
+
+}  // namespace
+
+void load_options(const hostnpuInfo& chip) {
+  Options result;
+  result.launch_blocking = read_level("ASCEND_LAUNCH_BLOCKING", 0) == 1;
+  result.cpu_fallback_disabled = read_level("TORCH_NPU_FALLBACK_CPU_DISABLE", 0) == 1;
+  result.memory_caching = read_level("PYTORCH_NO_NPU_MEMORY_CACHING", 0) == 0;
+  read_level("TASK_QUEUE_ENABLE", 1, 2);  // Only checked: we have no launch queue to tune.
+  read_allocator_settings(result);
+  check_overflow_mode(chip);
+  loaded = result;
+}
+
+const Options& options() { return loaded; }
+
+}  // namespace hostnpu::backend

@@ -1,0 +1,24 @@
+// The environment variables of torch_npu that the backend follows.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+#include "hostnpu/hostnpu.h"
+
+namespace hostnpu::backend {
+
+struct Options {
+  bool launch_blocking = false;        // ASCEND_LAUNCH_BLOCKING
+  bool cpu_fallback_disabled = false;  // TORCH_NPU_FALLBACK_CPU_DISABLE
+  bool memory_caching = true;          // Unless PYTORCH_NO_NPU_MEMORY_CACHING
+  size_t max_split_size = std::numeric_limits<size_t>::max();  // PYTORCH_NPU_ALLOC_CONF
+};
+
+// A step of initialisation. Throws on a bad value, naming the variable.
+void load_options(const hostnpuInfo& chip);
+
+// The defaults until the backend is initialised.
+const Options& options();
+
+}  // namespace hostnpu::backend

@@ -1,0 +1,23 @@
+"""An Ascend NPU for PyTorch that needs no hardware.
+
+`import torch` is enough to get the device. This package has what only a simulator can offer, and
+importing it does not import PyTorch.
+"""
+
+from hostnpu._trace import (
+    Launch,
+    MemorySample,
+    Trace,
+    memory_history,
+    record_memory_history,
+    trace,
+)
+
+__all__ = [
+    "Launch",
+    "MemorySample",
+    "Trace",
+    "memory_history",
+    "record_memory_history",
+    "trace",
+]

@@ -1,0 +1,50 @@
+"""All that loading the backend changes in PyTorch's Python side."""
+
+import enum
+import functools
+import sys
+
+import torch
+import torch._tensor_str
+from torch.utils.dlpack import DLDeviceType
+
+from hostnpu import _checkpoints, npu
+
+
+def register() -> None:
+    torch.utils.rename_privateuse1_backend("npu")
+    torch._register_device_module("npu", npu)
+    for submodule in (npu.memory, npu.npu_config, npu.random, npu.streams, npu.utils):
+        sys.modules[submodule.__name__.replace("hostnpu", "torch")] = submodule
+    torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    _checkpoints.allow_vendor_format()
+    _print_on_the_host()
+    _name_the_dlpack_device()
+
+
+def _print_on_the_host() -> None:
+    """PyTorch's formatter computes, partly in float64, which a chip may refuse or report."""
+    format_values = torch._tensor_str._tensor_str
+
+    @functools.wraps(format_values)
+    def format_on_host(tensor: torch.Tensor, indent: int) -> str:
+        if tensor.device.type == "npu":
+            # An expanded tensor can be far larger than any memory.
+            stored = tuple(slice(None) if stride else slice(1) for stride in tensor.stride())
+            tensor = tensor[stored].cpu().expand(tensor.shape)
+        return str(format_values(tensor, indent))
+
+    torch._tensor_str._tensor_str = format_on_host  # type: ignore[assignment]
+
+
+def _name_the_dlpack_device() -> None:
+    """PyTorch exchanges an outside backend's tensors, but forgets it once it is renamed."""
+    describe = torch.Tensor.__dlpack_device__
+
+    @functools.wraps(describe)
+    def describe_npu_too(self: torch.Tensor) -> tuple[enum.IntEnum, int]:
+        if self.device.type == "npu":
+            return DLDeviceType.kDLExtDev, self.device.index
+        return describe(self)
+
+    torch.Tensor.__dlpack_device__ = describe_npu_too  # type: ignore[method-assign]

@@ -1,3 +1,0 @@
-from hostnpu_standin import enabled
-
-__all__ = ["enabled"]

@@ -1,0 +1,40 @@
+"""`torch.npu`, which is also `torch_npu.npu`. Its public names are torch_npu's and no others."""
+
+import importlib as _importlib
+import typing as _typing
+
+from hostnpu import _C
+from hostnpu.npu import _mstx, _tensor_types, memory, npu_config, random, streams, utils
+from hostnpu.npu._mstx import *  # noqa: F403
+from hostnpu.npu._state import _lazy_call as _lazy_call
+from hostnpu.npu._state import _lazy_init as _lazy_init
+from hostnpu.npu._tensor_types import *  # noqa: F403
+from hostnpu.npu.memory import *  # noqa: F403
+from hostnpu.npu.npu_config import *  # noqa: F403
+from hostnpu.npu.random import *  # noqa: F403
+from hostnpu.npu.streams import *  # noqa: F403
+from hostnpu.npu.utils import *  # noqa: F403
+
+__all__: list[str] = []
+__all__ += _mstx.__all__
+__all__ += _tensor_types.__all__
+__all__ += memory.__all__
+__all__ += npu_config.__all__
+__all__ += random.__all__
+__all__ += streams.__all__
+__all__ += utils.__all__
+
+# PyTorch looks for these on a device's module.
+_is_in_bad_fork = _C.is_in_bad_fork
+_exchange_device = _maybe_exchange_device = utils._exchange_device
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name == "_initialized":  # Checkpointing keeps the random state only if this is true.
+        return _C.is_initialized()
+    if name == "default_generators":
+        count = _C.device_count() if _C.is_initialized() else 0
+        return tuple(_C.default_generator(index) for index in range(count))
+    if name == "amp":
+        return _importlib.import_module("hostnpu.npu.amp")
+    raise AttributeError(f"module 'torch.npu' has no attribute {name!r}")

@@ -1,0 +1,105 @@
+"""The caching allocator's statistics and controls. Sizes are bytes of rounded blocks."""
+
+from typing import Any
+
+import torch
+
+from hostnpu import _C
+from hostnpu.npu._state import Device, checked_index, use_device
+
+__all__ = [
+    "empty_cache",
+    "max_memory_allocated",
+    "max_memory_cached",
+    "max_memory_reserved",
+    "mem_get_info",
+    "memory_allocated",
+    "memory_cached",
+    "memory_reserved",
+    "memory_snapshot",
+    "memory_stats",
+    "memory_summary",
+    "reset_accumulated_memory_stats",
+    "reset_max_memory_allocated",
+    "reset_max_memory_cached",
+    "reset_peak_memory_stats",
+    "set_per_process_memory_fraction",
+]
+
+
+def empty_cache() -> None:
+    """Waits for every device, and gives back the segments that hold no tensor."""
+    torch.accelerator.empty_cache()
+
+
+def mem_get_info(device: Device = None) -> tuple[int, int]:
+    """The device's free and total bytes. Cached blocks do not count as free."""
+    return torch.accelerator.get_memory_info(use_device(device, AssertionError))
+
+
+def set_per_process_memory_fraction(fraction: float, device: Device = None) -> None:
+    """Limits what the allocator may reserve to a share of the device's capacity."""
+    if not isinstance(fraction, float):
+        raise TypeError(f"fraction is {fraction!r}; it must be a float")
+    if not 0 <= fraction <= 1:
+        raise ValueError(f"fraction is {fraction}; it must be from 0 to 1")
+    index = use_device(device)
+    _C.set_memory_limit(index, int(fraction * mem_get_info(index)[1]) if fraction < 1 else None)
+
+
+def memory_stats(device: Device = None) -> dict[str, Any]:
+    """With the keys of `torch.cuda.memory_stats`. Empty until the device is initialised."""
+    if not _C.is_initialized():
+        checked_index(device)
+        return {}
+    return torch.accelerator.memory_stats(use_device(device))
+
+
+def memory_allocated(device: Device = None) -> int:
+    return int(memory_stats(device).get("allocated_bytes.all.current", 0))
+
+
+def max_memory_allocated(device: Device = None) -> int:
+    return int(memory_stats(device).get("allocated_bytes.all.peak", 0))
+
+
+def memory_reserved(device: Device = None) -> int:
+    return int(memory_stats(device).get("reserved_bytes.all.current", 0))
+
+
+def max_memory_reserved(device: Device = None) -> int:
+    return int(memory_stats(device).get("reserved_bytes.all.peak", 0))
+
+
+def reset_peak_memory_stats(device: Device = None) -> None:
+    torch.accelerator.reset_peak_memory_stats(use_device(device))
+
+
+def reset_accumulated_memory_stats(device: Device = None) -> None:
+    torch.accelerator.reset_accumulated_memory_stats(use_device(device))
+
+
+# Older names. As with CUDA, each of the resets clears every peak.
+memory_cached = memory_reserved
+max_memory_cached = max_memory_reserved
+reset_max_memory_allocated = reset_peak_memory_stats
+reset_max_memory_cached = reset_peak_memory_stats
+
+
+def memory_snapshot() -> list[dict[str, Any]]:
+    """The segments of every device, each with its blocks."""
+    devices = range(_C.device_count() if _C.is_initialized() else 0)
+    return [segment for index in devices for segment in _C.memory_snapshot(index)]
+
+
+def memory_summary(device: Device = None, abbreviated: bool = False) -> str:
+    """`memory_stats` as a table. `abbreviated` leaves out the rows of the two pools."""
+    index = use_device(device)
+    stats = memory_stats(index)
+    columns = ("current", "peak", "allocated", "freed")
+    lines = [f"{f'npu:{index}':<32}" + "".join(f"{column:>18}" for column in columns)]
+    for row in (key.removesuffix(".current") for key in stats if key.endswith(".current")):
+        if not (abbreviated and row.endswith("_pool")):
+            figures = "".join(f"{stats[f'{row}.{column}']:>18,}" for column in columns)
+            lines.append(f"{row:<32}{figures}")
+    return "\n".join(lines)

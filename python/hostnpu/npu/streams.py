@@ -1,0 +1,127 @@
+"""Streams and events."""
+
+from typing import Any
+
+import torch
+
+from hostnpu import _C
+from hostnpu.npu._state import Device, use_device
+from hostnpu.npu.utils import current_device, set_device
+
+__all__ = [
+    "Event",
+    "ExternalStream",
+    "Stream",
+    "StreamContext",
+    "current_stream",
+    "default_stream",
+    "is_current_stream_capturing",
+    "set_stream",
+    "stream",
+]
+
+_DEVICE_TYPE = int(torch._C._autograd.DeviceType.PrivateUse1)
+
+
+class Event(torch.Event):
+    """A mark in a stream's work. It belongs to the device on which it is first recorded."""
+
+    def __new__(
+        cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
+    ) -> "Event":
+        return super().__new__(
+            cls, "npu", enable_timing=enable_timing, blocking=blocking, interprocess=interprocess
+        )
+
+    def record(self, stream: torch.Stream | None = None) -> None:
+        super().record(current_stream() if stream is None else stream)
+
+    def wait(self, stream: torch.Stream | None = None) -> None:
+        super().wait(current_stream() if stream is None else stream)
+
+    def elapsed_time(self, end_event: torch.Event) -> float:
+        """In milliseconds of the simulator's time, which says nothing of a card's."""
+        return super().elapsed_time(end_event)
+
+
+class Stream(torch.Stream):
+    """An ordered queue of work on one device. A negative priority is high."""
+
+    def __new__(cls, device: Device = None, priority: int = 0, **identity: int) -> "Stream":
+        if identity:
+            return super().__new__(cls, **identity)
+        return super().__new__(cls, torch.device("npu", use_device(device)), priority=priority)
+
+    @property
+    def npu_stream(self) -> int:
+        """The `aclrtStream`. Reading it makes its device this thread's device for the C API."""
+        return _C.stream_handle(self.device_index, self.stream_id)
+
+    @property
+    def priority(self) -> int:
+        return _C.stream_priority(self.device_index, self.stream_id)
+
+    def record_event(self, event: torch.Event | None = None) -> torch.Event:
+        event = Event() if event is None else event
+        event.record(self)
+        return event
+
+    def __repr__(self) -> str:
+        return f"<torch.npu.Stream device={self.device} stream_id={self.stream_id}>"
+
+
+class ExternalStream(Stream):
+    """A stream made through the C API. It must outlive the tensors made or used on it."""
+
+    def __new__(cls, stream_ptr: int, device: Device = None) -> Any:
+        index = use_device(device)
+        return _wrap(index, _C.external_stream_id(index, stream_ptr), cls)
+
+
+def _wrap(index: int, stream_id: int, kind: type[Stream] = Stream) -> Stream:
+    return Stream.__new__(kind, stream_id=stream_id, device_index=index, device_type=_DEVICE_TYPE)
+
+
+def current_stream(device: Device = None) -> Stream:
+    index = use_device(device)
+    return _wrap(index, _C.current_stream_id(index))
+
+
+def default_stream(device: Device = None) -> Stream:
+    return _wrap(use_device(device), 0)
+
+
+def set_stream(stream: torch.Stream | None) -> None:
+    """Makes `stream` the current one, and its device the current device."""
+    if stream is None:
+        return
+    set_device(stream.device)
+    _C.exchange_stream(stream.device_index, stream.stream_id)
+
+
+class StreamContext:
+    """As `set_stream`, within a `with` block."""
+
+    def __init__(self, stream: torch.Stream | None) -> None:
+        self.stream = stream
+        self._previous: list[tuple[int, Stream]] = []
+
+    def __enter__(self) -> None:
+        if self.stream is not None:
+            self._previous.append((current_device(), current_stream(self.stream.device)))
+            set_stream(self.stream)
+
+    def __exit__(self, *exception: object) -> None:
+        if self.stream is not None:
+            device, stream = self._previous.pop()
+            set_stream(stream)
+            set_device(device)
+
+
+def stream(stream: torch.Stream | None) -> StreamContext:
+    return StreamContext(stream)
+
+
+def is_current_stream_capturing() -> bool:
+    """Never: there is no graph capture."""
+    return False

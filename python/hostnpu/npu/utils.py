@@ -1,0 +1,176 @@
+"""Devices: counting, choosing and describing them."""
+
+import dataclasses
+import os
+import re
+import uuid
+import warnings
+
+import torch
+
+from hostnpu import _C
+from hostnpu.npu._state import Device, _lazy_init, checked_index, parse_index, use_device
+
+__all__ = [
+    "can_device_access_peer",
+    "current_device",
+    "device",
+    "device_count",
+    "device_of",
+    "get_amp_supported_dtype",
+    "get_device_capability",
+    "get_device_name",
+    "get_device_properties",
+    "get_soc_version",
+    "init",
+    "ipc_collect",
+    "is_available",
+    "is_bf16_supported",
+    "is_initialized",
+    "set_device",
+    "synchronize",
+]
+
+# torch_npu goes by this number alone, and so claims bfloat16 for the 310B, whose operators lack it.
+_FIRST_SOC_WITH_BF16 = 220
+
+
+def init() -> None:
+    _lazy_init()
+
+
+def is_initialized() -> bool:
+    return _C.is_initialized()
+
+
+def device_count() -> int:
+    """Follows the environment until the device is initialised."""
+    return _C.device_count()
+
+
+def is_available() -> bool:
+    try:
+        return device_count() > 0
+    except RuntimeError:
+        # A bad setting. The first use reports it, whereas False would send the program to the CPU
+        # in silence, and an error here would break libraries that ask on import.
+        return True
+
+
+def current_device() -> int:
+    return use_device(None)
+
+
+def set_device(device: Device) -> None:
+    """Chooses this thread's device, for PyTorch and the C API. A negative index does nothing."""
+    index = parse_index(device)
+    if index is None or index >= 0:
+        _C.set_device(use_device(index))
+
+
+def _exchange_device(index: int) -> int:
+    if index < 0:
+        return -1
+    previous = current_device()
+    set_device(index)
+    return previous
+
+
+class device:
+    """Makes a device the current one within a `with` block. A negative index does nothing."""
+
+    def __init__(self, device: Device) -> None:
+        index = parse_index(device)
+        self.idx = current_device() if index is None else index
+        self.prev_idx = -1
+
+    def __enter__(self) -> None:
+        self.prev_idx = _exchange_device(self.idx)
+
+    def __exit__(self, *exception: object) -> None:
+        _exchange_device(self.prev_idx)
+
+
+class device_of(device):
+    """As `device`, for that of a tensor or storage. Does nothing if it is not on an NPU."""
+
+    def __init__(self, obj: torch.Tensor | torch.UntypedStorage) -> None:
+        super().__init__(obj.device if obj.device.type == "npu" else -1)
+
+
+def synchronize(device: Device = None) -> None:
+    """Waits for every stream of the device."""
+    torch.accelerator.synchronize(use_device(device))
+
+
+def ipc_collect() -> None:
+    """Only initialises: device memory is never shared between processes, so none is held."""
+    _lazy_init()
+
+
+def can_device_access_peer(device_id: Device, peer_device_id: Device) -> bool:
+    return use_device(device_id, AssertionError) != use_device(peer_device_id, AssertionError)
+
+
+def get_device_name(device_name: Device = None) -> str:
+    checked_index(device_name, AssertionError)
+    return str(_C.info()["soc"])
+
+
+def get_soc_version() -> int:
+    _lazy_init()
+    return int(_C.info()["soc_version"])
+
+
+def is_bf16_supported(including_emulation: bool = False) -> bool:
+    return get_soc_version() >= _FIRST_SOC_WITH_BF16
+
+
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    # Does not initialise: making a torch.autocast object asks, even a disabled one.
+    has_bf16 = _C.info()["soc_version"] >= _FIRST_SOC_WITH_BF16
+    return [torch.float16, torch.float32, *([torch.bfloat16] if has_bf16 else [])]
+
+
+@dataclasses.dataclass(frozen=True)
+class _NPUDeviceProperties:
+    name: str
+    total_memory: int
+    cube_core_num: int
+    vector_core_num: int
+    L2_cache_size: int
+    uuid: uuid.UUID
+    multi_processor_count: int
+    # CUDA's compute capability, which an NPU does not have.
+    major: None = None
+    minor: None = None
+
+
+def get_device_properties(device_name: Device = None) -> _NPUDeviceProperties:
+    index = use_device(device_name, AssertionError)
+    name = get_device_name(index)
+    resources = _C.device_resources(index)
+    return _NPUDeviceProperties(
+        name=name,
+        total_memory=resources["total_memory"],
+        cube_core_num=resources["cube_core_num"],
+        vector_core_num=resources["vector_core_num"],
+        L2_cache_size=resources["L2_cache_size"],
+        uuid=uuid.uuid5(uuid.NAMESPACE_OID, f"hostnpu {name} {index}"),
+        multi_processor_count=resources["vector_core_num"] or resources["cube_core_num"],
+    )
+
+
+def get_device_capability(device: Device = None) -> tuple[int, int] | None:
+    """None, unless TORCH_NPU_DEVICE_CAPABILITY gives a value for code written for CUDA."""
+    text = os.environ.get("TORCH_NPU_DEVICE_CAPABILITY", "").strip()
+    if not text:
+        warnings.warn(
+            "An NPU has no compute capability, so get_device_capability() returns None. "
+            "TORCH_NPU_DEVICE_CAPABILITY=major.minor sets one.",
+            stacklevel=2,
+        )
+        return None
+    if not (match := re.fullmatch(r"(\d+)\.(\d+)", text)):
+        raise ValueError(f'TORCH_NPU_DEVICE_CAPABILITY is "{text}"; it accepts major.minor, as 8.0')
+    return int(match[1]), int(match[2])
