@@ -18,6 +18,8 @@ struct Resources {
   int cube_cores;
   int vector_cores;
   int ai_cpus;
+
+  bool operator==(const Resources&) const = default;
 };
 
 struct FamilyInfo {
@@ -36,7 +38,12 @@ struct Chip {
   const FamilyInfo* family;
   int soc_version;  // torch_npu's number: 223.
   Resources resources;
+
+  bool operator==(const Chip&) const = default;
 };
+
+// No source gives the size of any chip's L2 cache, and clients divide by it.
+inline constexpr int64_t kAssumedL2Bytes = int64_t{64} << 20;
 
 // In the order of the enum.
 std::span<const FamilyInfo> families();

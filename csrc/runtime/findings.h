@@ -2,7 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
+
+#include "runtime/client.h"
 
 namespace hostnpu::runtime {
 
@@ -15,5 +19,24 @@ bool findings_enabled();
 // Records a finding at the caller's source line, merging it with an equal one there, and returns
 // whether it was the first. A first one of kind Chip or Race is also given as a warning.
 bool report_finding(FindingKind kind, std::string_view message);
+
+// The same at a line captured earlier, which may be null. A race is no warning in strict mode,
+// since it is an error there.
+bool report_finding(FindingKind kind, std::string_view message, const SourceLine* source);
+
+struct Finding {
+  FindingKind kind;
+  std::string message;
+  const SourceLine* source;  // Null if unknown.
+  uint64_t count;
+};
+
+struct Findings {
+  std::vector<Finding> kept;  // Oldest first.
+  uint64_t dropped = 0;       // Reports that came after kMaxFindings distinct ones.
+};
+
+Findings copy_findings();
+void clear_findings();
 
 }  // namespace hostnpu::runtime

@@ -10,12 +10,15 @@ namespace hostnpu::runtime {
 
 struct Settings {
   Chip chip;
-  int device_count;   // Visible devices.
-  uint64_t capacity;  // Bytes per device.
+  int device_count;                 // Visible devices.
+  std::string device_count_reason;  // The variables behind that number, for messages.
+  uint64_t capacity;                // Bytes per device.
   std::string kernel_level;
   std::string available_kernel_levels;  // Separated by commas, best last.
   bool strict;
   bool check;
+
+  bool operator==(const Settings&) const = default;
 };
 
 // Follows the environment until `fix_settings`, and is cheap from then on. Throws on a bad value,
@@ -24,10 +27,15 @@ const Settings& settings();
 
 inline const Chip& current_chip() { return settings().chip; }
 
+// Throws unless `device` is visible.
+void check_device(int64_t device);
+
 // Makes the present settings final, and loads their kernel level. The first use of a device does
 // it.
 const Settings& fix_settings();
-bool settings_are_fixed();
+
+// Null until then. Unlike the functions above, this may be called with the runtime's lock held.
+const Settings* fixed_settings();
 
 // Lets the next use of a device read the environment again.
 void release_settings();

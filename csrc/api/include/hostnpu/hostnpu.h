@@ -80,6 +80,28 @@ aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operan
  * forgets the accesses to the range that precede it. Unlike a query, this orders nothing else. */
 aclError hostnpuRetireAccesses(const void* address, size_t bytes, aclrtEvent event, bool* done);
 
+/* ---- The program's language ---- */
+
+/* Whatever the client makes of a place in the program. The runtime only keeps and compares these
+ * pointers, so each must last as long as the process and be the only one for its line. */
+typedef struct hostnpuSourceLine hostnpuSourceLine;
+
+/* The functions are called on any thread, and must not throw. A null member keeps what a C program
+ * has: no source lines, warnings on stderr, and advice that names aclrt functions. */
+typedef struct hostnpuClient {
+  const hostnpuSourceLine* (*sourceLine)(void);             /* Of the call in progress, or null. */
+  const char* (*describe)(const hostnpuSourceLine* source); /* "train.py:12", static. */
+  void (*warn)(const char* text);
+  const char* orderStreams; /* The calls that make one stream wait for another. Static. */
+  const char* awaitStream;  /* The calls that make the host wait for a stream. Static. */
+} hostnpuClient;
+
+aclError hostnpuSetClient(const hostnpuClient* client);
+
+/* For an allocator that rounds sizes up: says that only the first `bytes` of an allocation of
+ * aclrtMallocHost are in use. The race checker can then watch the page that they end in. */
+aclError hostnpuSetPinnedExtent(const void* hostPtr, size_t bytes);
+
 /* ---- Traces ---- */
 
 typedef struct hostnpuTrace hostnpuTrace;
@@ -100,6 +122,7 @@ typedef struct hostnpuLaunch {
   uint64_t correlation;
   size_t operandCount;
   const hostnpuOperand* operands;
+  const hostnpuSourceLine* source; /* Null if unknown, and under HOSTNPU_CHECK=0. */
 } hostnpuLaunch;
 
 /* The launch is valid during the call only. */
@@ -114,6 +137,8 @@ aclError hostnpuStopTrace(hostnpuTrace* trace);
 
 /* Visits the launches collected since the last call, oldest first, and forgets them. */
 aclError hostnpuDrainTrace(hostnpuTrace* trace, hostnpuLaunchVisitor visitor, void* context);
+/* How many launches were left out because a million were waiting to be drained. */
+aclError hostnpuGetDroppedLaunches(hostnpuTrace* trace, uint64_t* count);
 aclError hostnpuDestroyTrace(hostnpuTrace* trace);
 
 /* ---- Findings ---- */
@@ -127,8 +152,23 @@ typedef enum hostnpuFindingKind HOSTNPU_ENUM_BASE {
 } hostnpuFindingKind;
 
 /* Records a finding at the caller's source line, merging it with an equal one there. `isNew` may
- * be null; it tells whether this was the first, and is false when HOSTNPU_CHECK=0. */
+ * be null; it tells whether this was the first, and is false when HOSTNPU_CHECK=0. A first
+ * one of kind CHIP, or of kind RACE outside strict mode, is also given as a warning. */
 aclError hostnpuReportFinding(hostnpuFindingKind kind, const char* message, bool* isNew);
+
+typedef struct hostnpuFinding {
+  hostnpuFindingKind kind;
+  const char* message;
+  const hostnpuSourceLine* source; /* Null if unknown. */
+  uint64_t count;
+} hostnpuFinding;
+
+/* The finding is valid during the call only. */
+typedef void (*hostnpuFindingVisitor)(const hostnpuFinding* finding, void* context);
+
+/* Oldest first. `dropped` may be null; it counts the reports that came after the limit. */
+aclError hostnpuVisitFindings(hostnpuFindingVisitor visitor, void* context, uint64_t* dropped);
+aclError hostnpuClearFindings(void);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,89 @@
+#include "runtime/event.h"
+
+#include "acl/acl.h"
+#include "api/boundary.h"
+
+using namespace hostnpu;
+using api::guarded;
+using api::required;
+
+namespace {
+
+aclError create(const char* function, aclrtEvent* event, runtime::EventUses uses) {
+  return guarded(function, [&] {
+    aclrtEvent& result = required(event, "event");
+    result = runtime::create_event(uses);
+  });
+}
+
+template <class Answer>
+aclError query(const char* function, aclrtEvent event, bool (*is_complete)(void*), Answer* status,
+               Answer complete, Answer not_ready) {
+  return guarded(function, [&] {
+    Answer& result = required(status, "status");
+    result = is_complete(event) ? complete : not_ready;
+  });
+}
+
+}  // namespace
+
+aclError aclrtCreateEvent(aclrtEvent* event) {
+  return create(__func__, event,
+                {.stream_wait = true, .timing = true, .reset = false, .old_query = true});
+}
+
+aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t flag) {
+  const bool sync = (flag & ACL_EVENT_SYNC) != 0;
+  const bool timing = (flag & ACL_EVENT_TIME_LINE) != 0;
+  return create(__func__, event,
+                {.stream_wait = sync, .timing = timing, .reset = sync, .old_query = true});
+}
+
+aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t flag) {
+  const bool sync = (flag & ACL_EVENT_SYNC) != 0;
+  const bool timing = (flag & ACL_EVENT_TIME_LINE) != 0;
+  return create(__func__, event,
+                {.stream_wait = sync, .timing = timing, .reset = false, .old_query = false});
+}
+
+aclError aclrtDestroyEvent(aclrtEvent event) {
+  return guarded(__func__, [&] { runtime::destroy_event(event); });
+}
+
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
+  return guarded(__func__, [&] { runtime::record_event(event, stream); });
+}
+
+aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream) {
+  return guarded(__func__, [&] { runtime::reset_event(event, stream); });
+}
+
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
+  return guarded(__func__, [&] { runtime::make_stream_wait(stream, event); });
+}
+
+aclError aclrtSynchronizeEvent(aclrtEvent event) {
+  return guarded(__func__, [&] { runtime::synchronize_event(event); });
+}
+
+aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status) {
+  return query(__func__, event, runtime::query_event, status, ACL_EVENT_RECORDED_STATUS_COMPLETE,
+               ACL_EVENT_RECORDED_STATUS_NOT_READY);
+}
+
+aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus* status) {
+  return query(__func__, event, runtime::query_event_by_old_function, status,
+               ACL_EVENT_STATUS_COMPLETE, ACL_EVENT_STATUS_NOT_READY);
+}
+
+aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus* status) {
+  return query(__func__, event, runtime::query_event_waits, status, ACL_EVENT_WAIT_STATUS_COMPLETE,
+               ACL_EVENT_WAIT_STATUS_NOT_READY);
+}
+
+aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent) {
+  return guarded(__func__, [&] {
+    float& result = required(ms, "ms");
+    result = runtime::elapsed_milliseconds(startEvent, endEvent);
+  });
+}

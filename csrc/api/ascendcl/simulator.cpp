@@ -1,0 +1,124 @@
+// The settings, threads and host launches of hostnpu.h.
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "api/ascendcl/arguments.h"
+#include "api/boundary.h"
+#include "hostnpu/hostnpu.h"
+#include "kernels/threads.h"
+#include "runtime/event.h"
+#include "runtime/host_launch.h"
+#include "runtime/memory.h"
+#include "runtime/settings.h"
+#include "runtime/synchronize.h"
+
+using namespace hostnpu;
+using api::check_not_null;
+using api::guarded;
+using api::required;
+
+namespace {
+
+constexpr size_t kInlineOperands = 8;
+
+// The race checker does arithmetic on the strides, and trusts them to stay within `bytes`.
+void check_layout(const runtime::Operand& operand) {
+  uint64_t last = 0;
+  bool valid = true;
+  for (size_t axis = 0; axis < operand.shape.size() && valid; ++axis) {
+    const int64_t size = operand.shape[axis];
+    uint64_t reach = 0;
+    valid = size > 0 && (operand.strides[axis] >= 0 || size == 1) &&
+            !__builtin_mul_overflow(size - 1, operand.strides[axis], &reach) &&
+            !__builtin_add_overflow(last, reach, &last);
+  }
+  uint64_t last_bit = 0;
+  if (valid && !__builtin_mul_overflow(last, bits_of(operand.dtype), &last_bit) &&
+      last_bit / 8 < operand.bytes) {
+    return;
+  }
+  fail(Status::InvalidParam, "an operand with shape [", join(operand.shape), "] and strides [",
+       join(operand.strides), "] does not fit its ", operand.bytes, " bytes");
+}
+
+runtime::Operand to_operand(const hostnpuOperand& given) {
+  api::check_range("access", given.access, HOSTNPU_ACCESS_READ, HOSTNPU_ACCESS_READ_WRITE);
+  if (given.rank != 0) {
+    check_not_null(given.shape, "shape");
+    check_not_null(given.strides, "strides");
+  }
+  const runtime::Operand operand{"an operand",
+                                 given.address,
+                                 given.bytes,
+                                 static_cast<DType>(given.dtype),
+                                 {given.shape, given.rank},
+                                 {given.strides, given.rank},
+                                 static_cast<runtime::Access>(given.access)};
+  if (operand.bytes != 0) check_layout(operand);
+  return operand;
+}
+
+}  // namespace
+
+aclError hostnpuGetInfo(hostnpuInfo* info) {
+  return guarded(__func__, [&] {
+    hostnpuInfo& result = required(info, "info");
+    const runtime::Settings& settings = runtime::settings();
+    result = {.soc = settings.chip.soc.c_str(),
+              .family = settings.chip.family->name.data(),
+              .socVersion = settings.chip.soc_version,
+              .dtypes = settings.chip.family->dtypes.mask(),
+              .deviceCount = static_cast<uint32_t>(settings.device_count),
+              .capacity = settings.capacity,
+              .cardCapacity = settings.chip.resources.memory,
+              .kernelLevel = settings.kernel_level.c_str(),
+              .availableKernelLevels = settings.available_kernel_levels.c_str(),
+              .strict = settings.strict,
+              .check = settings.check,
+              .initialized = runtime::fixed_settings() != nullptr};
+  });
+}
+
+aclError hostnpuSetParallelFor(hostnpuParallelFor hook) {
+  return guarded(__func__, [&] { kernels::set_parallel_for(hook); });
+}
+
+aclError hostnpuTakeStreamFault(aclrtStream stream) {
+  return guarded(__func__, [&] { runtime::throw_stream_fault(stream); });
+}
+
+aclError hostnpuGetHostPointer(const void* address, size_t bytes, void** host) {
+  return guarded(__func__, [&] {
+    void*& result = required(host, "host");
+    check_not_null(address, "address");
+    result = runtime::host_pointer(address, bytes);
+  });
+}
+
+aclError hostnpuAwaitTurn(aclrtStream stream) {
+  return guarded(__func__, [&] { runtime::await_turn(stream); });
+}
+
+aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operands, size_t count,
+                                  aclrtStream stream) {
+  return guarded(__func__, [&] {
+    if (count != 0) check_not_null(operands, "operands");
+    std::array<runtime::Operand, kInlineOperands> few;
+    std::vector<runtime::Operand> many(count > few.size() ? count : 0);
+    const std::span converted(many.empty() ? few.data() : many.data(), count);
+    std::transform(operands, operands + count, converted.begin(), to_operand);
+    runtime::declare_host_launch(stream, name, converted);
+  });
+}
+
+aclError hostnpuRetireAccesses(const void* address, size_t bytes, aclrtEvent event, bool* done) {
+  return guarded(__func__, [&] {
+    bool& result = required(done, "done");
+    result = runtime::retire_accesses(event, address, bytes);
+  });
+}
+
+aclError hostnpuSetPinnedExtent(const void* hostPtr, size_t bytes) {
+  return guarded(__func__, [&] { runtime::set_pinned_extent(hostPtr, bytes); });
+}

@@ -1,0 +1,85 @@
+// The accesses to one allocation that a later one could still race with.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/client.h"
+#include "runtime/launch.h"
+#include "runtime/race/footprint.h"
+#include "runtime/race/timeline.h"
+
+namespace hostnpu::runtime {
+
+// A call that touches memory.
+struct Actor {
+  std::string_view name;  // Static storage.
+  const SourceLine* source;
+  const Timeline* stream;  // Null for the host. The call is the stream's next task.
+};
+
+// "aclnnMul on stream 1 of device 0 (train.py:12)". The stream is null for the host.
+std::string describe_call(std::string_view name, const StreamName* stream,
+                          const SourceLine* source);
+
+struct PastAccess {
+  Footprint footprint;
+  Tick tick;
+  std::string_view name;
+  const SourceLine* source;
+};
+
+// One stream's reads or writes, oldest first. Adding only appends, so a program with one stream
+// never searches. A full log sheds what cannot matter any more before it grows.
+class AccessLog {
+ public:
+  AccessLog() = default;
+  AccessLog(AccessLog&&) = default;
+  AccessLog& operator=(AccessLog&&) = delete;
+  ~AccessLog();
+
+  // Every access up to `settled` is ordered before anything that can still happen.
+  void add(const Footprint& footprint, const Actor& actor, Tick settled);
+
+  // The newest access after `ordered` that shares a byte with `footprint`.
+  const PastAccess* find_overlap(const Footprint& footprint, Tick ordered) const;
+
+  void forget(const Footprint& range, Tick up_to);
+
+  Tick last_tick() const { return accesses_.empty() ? 0 : accesses_.back().tick; }
+
+ private:
+  void make_room(Tick settled);
+
+  std::vector<PastAccess> accesses_;
+};
+
+class History {
+ public:
+  // Describes the race that this access would be, if any.
+  std::optional<std::string> find_race(const Actor& actor, const Operand& operand) const;
+
+  // Only for an actor on a stream: what the host does is over before anything later starts.
+  void record(const Actor& actor, const Operand& operand);
+
+  // Drops the accesses that reach into a range and that `clock` covers.
+  void forget(const Footprint& range, const Clock& clock);
+
+ private:
+  struct Visitor {
+    size_t slot;
+    StreamName name;
+    AccessLog reads;
+    AccessLog writes;
+
+    Tick last_tick() const { return std::max(reads.last_tick(), writes.last_tick()); }
+  };
+
+  Visitor& visitor_for(const Timeline& stream);
+
+  std::vector<Visitor> visitors_;
+};
+
+}  // namespace hostnpu::runtime

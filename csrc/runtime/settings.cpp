@@ -1,0 +1,117 @@
+#include "runtime/settings.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <list>
+
+#include "base/error.h"
+#include "kernels/level.h"
+#include "runtime/host_memory.h"
+#include "runtime/limits.h"
+#include "runtime/lock.h"
+#include "runtime/setting_values.h"
+
+namespace hostnpu::runtime {
+namespace {
+
+constexpr std::string_view kDefaultChip = "Ascend910B3";
+constexpr int kDefaultDevices = 2;
+constexpr size_t kMaxQuotedValue = 80;
+
+std::atomic<const Settings*> fixed = nullptr;
+// Each distinct reading of the environment, kept because the C API hands out its strings.
+auto& readings = *new std::list<Settings>;
+// A process can hold only one level, so this outlives `release_settings`.
+auto& loaded_level = *new std::string;
+
+// The parsed value of a variable, or `fallback` if it is unset or empty.
+template <class T, class Parse>
+T read(const char* variable, T fallback, Parse parse, std::string_view accepted) {
+  const char* const raw = std::getenv(variable);
+  const std::string_view text = clean_value(raw != nullptr ? raw : "");
+  if (text.empty()) return fallback;
+  if (const auto value = parse(text)) return *value;
+  fail(Status::InvalidParam, variable, "='", text.substr(0, kMaxQuotedValue),
+       "' is not valid. It accepts ", accepted, '.');
+}
+
+bool read_switch(const char* variable, bool fallback) {
+  return read(variable, fallback, parse_switch, "0 or 1");
+}
+
+void read_devices(Settings& into) {
+  const int installed = read("HOSTNPU_DEVICES", kDefaultDevices, parse_device_count,
+                             concat("a whole number from 1 to ", kMaxDevices));
+  into.device_count = installed;
+  into.device_count_reason = concat("HOSTNPU_DEVICES=", installed);
+  if (const char* const raw = std::getenv("ASCEND_RT_VISIBLE_DEVICES")) {
+    const std::string_view list = clean_value(raw);
+    into.device_count = count_visible_devices(list, installed);
+    into.device_count_reason +=
+        concat(" and ASCEND_RT_VISIBLE_DEVICES='", list.substr(0, kMaxQuotedValue),
+               "', which must be ascending ids separated by commas alone");
+  }
+}
+
+void read_kernel_level(Settings& into) {
+  const auto levels = kernels::available_levels();
+  const auto find_level = [&](std::string_view text) -> std::optional<std::string_view> {
+    const auto found = std::ranges::find(levels, lower_case(text));
+    return found != levels.end() ? std::optional(*found) : std::nullopt;
+  };
+  into.available_kernel_levels = join(levels, ",");
+  into.kernel_level = read("HOSTNPU_ISA", levels.back(), find_level,
+                           concat("the levels that this CPU can run: ", join(levels)));
+  if (!loaded_level.empty()) into.kernel_level = loaded_level;
+}
+
+const Settings& read_environment(const Lock& /*lock*/) {
+  if (const Settings* const chosen = fixed.load()) return *chosen;
+  static const uint64_t host_bytes = host_memory_bytes();
+  Settings found{};
+  found.chip =
+      read("HOSTNPU_CHIP", find_chip(kDefaultChip).value_or(Chip{}), find_chip, chip_names());
+  read_devices(found);
+  found.capacity =
+      read("HOSTNPU_MEMORY", std::min(found.chip.resources.memory, host_bytes), parse_size,
+           concat("a size with a unit, such as 128MiB, 16G or 1.5 gb, up to ",
+                  kMaxMemoryBytes / kTiB, " TiB"));
+  read_kernel_level(found);
+  found.strict = read_switch("HOSTNPU_STRICT", false);
+  found.check = read_switch("HOSTNPU_CHECK", true);
+  const auto known = std::ranges::find(readings, found);
+  return known != readings.end() ? *known : readings.emplace_back(std::move(found));
+}
+
+}  // namespace
+
+const Settings& settings() {
+  if (const Settings* const chosen = fixed.load(std::memory_order_acquire)) return *chosen;
+  return read_environment(lock_runtime());
+}
+
+void check_device(int64_t device) {
+  const Settings& chosen = settings();
+  if (device >= 0 && device < chosen.device_count) return;
+  fail(Status::InvalidDevice, "there is no device ", device, ": the number of devices is ",
+       chosen.device_count, ", from ", chosen.device_count_reason);
+}
+
+const Settings& fix_settings() {
+  if (const Settings* const chosen = fixed.load(std::memory_order_acquire)) return *chosen;
+  const Lock lock = lock_runtime();
+  const Settings& chosen = read_environment(lock);
+  if (loaded_level.empty()) {
+    kernels::load_level(chosen.kernel_level);
+    loaded_level = chosen.kernel_level;
+  }
+  fixed = &chosen;
+  return chosen;
+}
+
+const Settings* fixed_settings() { return fixed.load(std::memory_order_acquire); }
+
+void release_settings() { fixed = nullptr; }
+
+}  // namespace hostnpu::runtime

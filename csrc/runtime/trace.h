@@ -1,0 +1,57 @@
+// Records of launches, for whoever is watching.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "runtime/client.h"
+#include "runtime/launch.h"
+#include "runtime/lock.h"
+
+namespace hostnpu::runtime {
+
+struct Stream;
+
+// The numbers are those of hostnpuRoute.
+enum class Route : uint8_t { Aclnn, Host };
+
+struct TracedLaunch {
+  std::string_view name;  // Ends in a null character.
+  Route route;
+  int device;
+  void* stream;
+  uint64_t stream_id;
+  const SourceLine* source;
+  uint64_t correlation;
+  std::vector<Operand> operands;
+  std::vector<int64_t> dims;  // Behind the operands' shapes and strides.
+  // A queued launch is listed at once and timed when it runs.
+  std::atomic<int64_t> start_ns;
+  std::atomic<int64_t> duration_ns;
+};
+
+void* start_trace();
+void stop_trace(void* trace);
+void destroy_trace(void* trace);
+// The launches since the last call, oldest first.
+std::vector<std::shared_ptr<TracedLaunch>> drain_trace(void* trace);
+// How many were left out because kMaxTraceLaunches were waiting to be drained.
+uint64_t dropped_launches(void* trace);
+
+// Labels the launches that this thread makes from now on.
+void set_correlation(uint64_t correlation);
+
+// Whether any trace is collecting.
+bool tracing();
+
+// Adds the launch to every collecting trace, as starting now.
+std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Launch& launch, Route route,
+                                           const Stream& stream, const SourceLine* source);
+
+// A copy of a launch's name that lasts as long as the process and ends in a null character.
+std::string_view keep_name(const Lock& lock, std::string_view name);
+
+}  // namespace hostnpu::runtime
