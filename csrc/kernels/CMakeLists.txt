@@ -19,6 +19,6 @@ foreach(level IN LISTS levels)
   # Integers wrap, as on the chip. A fused multiply-add rounds differently, so it is never implied.
   target_compile_options(${module} PRIVATE ${${level}_flags} -O3 -fopenmp-simd -fvisibility=hidden
     -fwrapv -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
-    -Wno-ignored-attributes $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+    -Wno-ignored-attributes -Wno-int-in-bool-context $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
   hostnpu_sdk_library(${module} EXPORTS nothing)
 endforeach()

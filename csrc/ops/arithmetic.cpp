@@ -1,7 +1,36 @@
 #include "ops/arithmetic.plans.h"
+#include "ops/cast.plans.h"
 #include "ops/elementwise.h"
 
 namespace hostnpu::ops {
+namespace {
+
+// A coefficient never changes the type that the arithmetic is done in.
+void require_coefficient(std::string_view name, const Scalar& value, DType common) {
+  if (value.category() > std::max(category_of(common), Category::Integer)) {
+    refuse(name, " is the ", value.dtype(), " value ", value,
+           ", but must not be of a higher kind than the operands' type, ", common, '.');
+  }
+  require_fits(name, value, kernels::compute_type(common));
+}
+
+template <FormulaName kPlain, FormulaName kScaled, class A, class B>
+Plan scaled(const A& a, const B& b, const Scalar& alpha, const Tensor& out) {
+  const DType common = common_type(a, b);
+  if (alpha.real() == 1 && alpha.imag() == 0) return map<kPlain>(common, out, a, b);
+  require_coefficient("alpha", alpha, common);
+  return map<kScaled>(common, out, a, b, alpha);
+}
+
+template <FormulaName kName>
+Plan accumulate(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
+                const Scalar& value) {
+  const DType common = *promote(self.dtype, common_type(tensor1, tensor2));
+  require_fits("value", value, kernels::compute_type(common));
+  return map<kName>(common, self, self, tensor1, tensor2, value);
+}
+
+}  // namespace
 
 Plan mul(const Tensor& self, const Tensor& other, const Tensor& out) {
   return map<"mul">(common_type(self, other), out, self, other);
@@ -19,6 +48,89 @@ Plan inplace_muls(const Tensor& self_ref, const Scalar& other) {
   return muls(self_ref, other, self_ref);
 }
 
+Plan add(const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
+  return scaled<"add", "add_scaled">(self, other, alpha, out);
+}
+
+Plan adds(const Tensor& self, const Scalar& other, const Scalar& alpha, const Tensor& out) {
+  return scaled<"add", "add_scaled">(self, other, alpha, out);
+}
+
+Plan inplace_add(const Tensor& self, const Tensor& other, const Scalar& alpha) {
+  return add(self, other, alpha, self);
+}
+
+Plan inplace_adds(const Tensor& self, const Scalar& other, const Scalar& alpha) {
+  return adds(self, other, alpha, self);
+}
+
+Plan sub(const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
+  return scaled<"sub", "sub_scaled">(self, other, alpha, out);
+}
+
+Plan subs(const Tensor& self, const Scalar& other, const Scalar& alpha, const Tensor& out) {
+  return scaled<"sub", "sub_scaled">(self, other, alpha, out);
+}
+
+Plan rsubs(const Tensor& self, const Scalar& other, const Scalar& alpha, const Tensor& out) {
+  return scaled<"sub", "sub_scaled">(other, self, alpha, out);
+}
+
+Plan div(const Tensor& self, const Tensor& other, const Tensor& out) {
+  return map<"div">(floating(common_type(self, other)), out, self, other);
+}
+
+Plan divs(const Tensor& self, const Scalar& other, const Tensor& out) {
+  return map<"div">(floating(common_type(self, other)), out, self, other);
+}
+
 Plan neg(const Tensor& self, const Tensor& out) { return map<"neg">(self.dtype, out, self); }
+
+Plan reciprocal(const Tensor& self, const Tensor& out) {
+  return map<"reciprocal">(floating(self.dtype), out, self);
+}
+
+Plan sqrt(const Tensor& self, const Tensor& out) {
+  return map<"sqrt">(floating(self.dtype), out, self);
+}
+
+Plan rsqrt(const Tensor& self, const Tensor& out) {
+  return map<"rsqrt">(floating(self.dtype), out, self);
+}
+
+Plan pow_tensor_scalar(const Tensor& self, const Scalar& exponent, const Tensor& out) {
+  const DType common = common_type(self, exponent);
+  require_castable(common, out);
+  const double power = exponent.real();
+  if (power == 1) return cast(self, out.dtype, out);
+  if (power == 2) return map<"square">(common, out, self);
+  if (power == 3) return map<"cube">(common, out, self);
+  if (power == 0.5) return sqrt(self, out);
+  if (power == -0.5) return rsqrt(self, out);
+  if (power == -1) return reciprocal(self, out);
+  return map<"pow">(common, out, self, exponent);
+}
+
+Plan pow_scalar_tensor(const Scalar& self, const Tensor& exponent, const Tensor& out) {
+  const DType common = common_type(self, exponent);
+  return map<"pow">(category_of(common) < Category::Floating ? out.dtype : common, out, self,
+                    exponent);
+}
+
+Plan inplace_addcmul(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
+                     const Scalar& value) {
+  return accumulate<"addcmul">(self, tensor1, tensor2, value);
+}
+
+Plan inplace_addcdiv(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
+                     const Scalar& value) {
+  return accumulate<"addcdiv">(self, tensor1, tensor2, value);
+}
+
+Plan inplace_lerps(const Tensor& self, const Tensor& end, const Scalar& weight) {
+  const DType common = common_type(self, end);
+  require_coefficient("weight", weight, common);
+  return map<"lerp">(common, self, self, end, weight);
+}
 
 }  // namespace hostnpu::ops

@@ -16,6 +16,12 @@ DType common_type(const Tensor& a, const Tensor& b);
 inline DType common_type(const Tensor& a, const Scalar& b) {
   return promote_with_scalar(a.dtype, b.category());
 }
+inline DType common_type(const Scalar& a, const Tensor& b) { return common_type(b, a); }
+
+// For formulas whose result is never an integer.
+inline DType floating(DType dtype) {
+  return category_of(dtype) < Category::Floating ? DType::Float : dtype;
+}
 
 // The tensors among `inputs` broadcast to exactly the shape of `out`.
 void require_broadcast_shape(const Tensor& out, std::span<const Tensor* const> inputs);
@@ -34,11 +40,12 @@ inline const Tensor* tensor_or_null(const Tensor& tensor) { return &tensor; }
 inline const Tensor* tensor_or_null(const Scalar& /*scalar*/) { return nullptr; }
 
 template <class... Inputs>
-Plan map(const kernels::Symbol<kernels::Formula>* loops, DType common, const Tensor& out,
-         const Inputs&... inputs) {
+Plan map(const kernels::Symbol<kernels::Formula>* loops, DType common, bool round_scalars,
+         const Tensor& out, const Inputs&... inputs) {
   require_broadcast_shape(out, std::array{tensor_or_null(inputs)...});
   return Plan([=](const Memory& memory) {
-    const std::array operands{kernels::MapInput{memory(inputs), std::is_same_v<Inputs, Scalar>}...};
+    const std::array operands{
+        kernels::MapInput{memory(inputs), std::is_same_v<Inputs, Scalar> && !round_scalars}...};
     kernels::map(loops->get(), common, memory(out), operands);
   });
 }
@@ -49,7 +56,14 @@ Plan map(const kernels::Symbol<kernels::Formula>* loops, DType common, const Ten
 template <FormulaName kName, class... Inputs>
 Plan map(DType common, const Tensor& out, const Inputs&... inputs) {
   require_castable(common, out);
-  return detail::map(&formula<kName>, common, out, inputs...);
+  return detail::map(&formula<kName>, common, false, out, inputs...);
+}
+
+// The same for a formula that gives bool. A Scalar is rounded to `common`, so that a half-precision
+// 0.1 equals the number 0.1.
+template <FormulaName kName, class... Inputs>
+Plan test(DType common, const Tensor& out, const Inputs&... inputs) {
+  return detail::map(&formula<kName>, common, true, out, inputs...);
 }
 
 }  // namespace hostnpu::ops

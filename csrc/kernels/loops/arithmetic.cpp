@@ -1,22 +1,44 @@
-// The formulas that need only + - * / and comparisons.
+// The arithmetic formulas, written on single elements for the compiler to vectorise.
+#include <cmath>
+
 #include "kernels/loops/formula.h"
 
 namespace hostnpu::kernels {
 namespace {
 
 using namespace types;
+constexpr auto kFloating = kFloats | kDouble;
 
-template <class T>
-T product(T a, T b) {
-  if constexpr (std::is_same_v<T, bool>) {
-    return a & b;
-  } else {
-    return a * b;
-  }
-}
-
-const Define kMul("mul", kBase, []<class T>(T a, T b) -> T { return product(a, b); });
+// On bools the results convert back as logical or and logical and.
+const Define kAdd("add", kBase, []<class T>(T a, T b) -> T { return a + b; });
+const Define kSub("sub", kNumbers, []<class T>(T a, T b) -> T { return a - b; });
+const Define kMul("mul", kBase, []<class T>(T a, T b) { return static_cast<T>(a * b); });
+const Define kDiv("div", kFloating, []<class T>(T a, T b) { return a / b; });
 const Define kNeg("neg", kNumbers, []<class T>(T a) -> T { return -a; });
+
+const Define kAddScaled("add_scaled", kBase, []<class T>(T a, T b, T k) -> T { return a + k * b; });
+const Define kSubScaled("sub_scaled", kNumbers,
+                        []<class T>(T a, T b, T k) -> T { return a - k * b; });
+const Define kAddcmul("addcmul", kReal,
+                      []<class T>(T a, T b, T c, T k) -> T { return a + k * b * c; });
+const Define kAddcdiv("addcdiv", kFloating,
+                      []<class T>(T a, T b, T c, T k) { return a + k * b / c; });
+
+// From the nearer end, so that weights 0 and 1 give that end exactly.
+const Define kLerp("lerp", kFloating, []<class T>(T start, T end, T weight) {
+  const bool near_start = std::abs(weight) < T{0.5};
+  return (near_start ? start : end) + (near_start ? weight : weight - 1) * (end - start);
+});
+
+const Define kReciprocal("reciprocal", kFloating, []<class T>(T x) { return 1 / x; });
+const Define kSqrt("sqrt", kFloating, []<class T>(T x) { return std::sqrt(x); });
+const Define kRsqrt("rsqrt", kFloating, []<class T>(T x) { return 1 / std::sqrt(x); });
+const Define kSquare("square", kFloating, []<class T>(T x) { return x * x; });
+const Define kCube("cube", kFloating, []<class T>(T x) { return x * x * x; });
+const Define kPow("pow", kFloating, []<class T>(T x, T y) { return std::pow(x, y); });
+
+const Define kTanhBackward("tanh_backward", kFloating,
+                           []<class T>(T grad, T y) { return grad * (1 - y * y); });
 
 }  // namespace
 }  // namespace hostnpu::kernels

@@ -14,6 +14,7 @@ struct Complex {
   T real;
   T imag;
 
+  friend bool operator==(Complex a, Complex b) { return (a.real == b.real) & (a.imag == b.imag); }
   friend Complex operator-(Complex a) { return {-a.real, -a.imag}; }
   friend Complex operator+(Complex a, Complex b) { return {a.real + b.real, a.imag + b.imag}; }
   friend Complex operator-(Complex a, Complex b) { return {a.real - b.real, a.imag - b.imag}; }

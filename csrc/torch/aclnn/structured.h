@@ -78,19 +78,31 @@ constexpr size_t input_count(Result (Meta::* /*meta*/)(Inputs...)) {
   return sizeof...(Inputs);
 }
 
+// Only deduces the inputs that a function takes.
+template <class Base, class... Inputs>
+constexpr auto input_types(const std::function<void(const Base&, const Outputs&, Inputs...)>*) {
+  return static_cast<void (*)(Inputs...)>(nullptr);
+}
+
+template <class Meta, class Function, class... Inputs>
+void register_structured(const Forms& forms, Function function, void (* /*inputs*/)(Inputs...)) {
+  const auto kernel = [function](c10::ArrayRef<c10::IValue> arguments, Outputs& outputs) {
+    Structured<Meta> op(outputs);
+    run_meta<Meta>(op, &Meta::meta, arguments);
+    call_unboxed<Inputs...>([&](Inputs... inputs) { function(op, outputs, inputs...); }, arguments);
+  };
+  register_forms(forms, input_count(&Meta::meta), kernel);
+}
+
 }  // namespace detail
 
 // `function` takes Meta (or its base, such as the TensorIterator) after it has run, the outputs,
 // and then the schema's inputs in order. It may leave out inputs at the end.
-template <class Meta, class Base, class... Parameters>
-void structured(const Forms& forms, void (*function)(const Base&, const Outputs&, Parameters...)) {
-  const auto kernel = [function](c10::ArrayRef<c10::IValue> arguments, Outputs& outputs) {
-    Structured<Meta> op(outputs);
-    detail::run_meta<Meta>(op, &Meta::meta, arguments);
-    detail::call_unboxed<Parameters...>(
-        [&](Parameters... inputs) { function(op, outputs, inputs...); }, arguments);
-  };
-  detail::register_forms(forms, detail::input_count(&Meta::meta), kernel);
+template <class Meta, class Function>
+void structured(const Forms& forms, Function function) {
+  using Signature = decltype(std::function(function));
+  detail::register_structured<Meta>(forms, function,
+                                    detail::input_types(static_cast<Signature*>(nullptr)));
 }
 
 }  // namespace hostnpu::backend

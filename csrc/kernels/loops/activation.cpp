@@ -1,0 +1,63 @@
+// The formulas that need transcendental functions, written on whole packets.
+#include "kernels/loops/formula.h"
+#include "kernels/loops/math.h"
+
+namespace hostnpu::kernels {
+namespace {
+
+template <class Function>
+Loop on_packets(Function /*function*/) {
+  const auto run = [](void* out, const void* const* inputs, int64_t count) {
+    const auto input = [&](int index) { return static_cast<const float*>(inputs[index]); };
+    if constexpr (std::is_invocable_v<Function, Packet>) {
+      transform(static_cast<float*>(out), count, Function{}, input(0));
+    } else {
+      transform(static_cast<float*>(out), count, Function{}, input(0), input(1));
+    }
+  };
+  constexpr int kCost = 4;
+  return {run, DType::Float, {DType::Float, DType::Float}, kCost};
+}
+
+Packet gaussian(Packet x) { return exp(-0.5F * x * x); }
+
+// The tanh form of GELU is x * sigmoid(kGeluScale * (x + kGeluCubic * x^3)).
+constexpr float kGeluScale = 1.5957691216F;  // 2 * sqrt(2 / pi)
+constexpr float kGeluCubic = 0.044715F;
+Packet gelu_gate(Packet x) { return sigmoid(kGeluScale * x * (1.0F + kGeluCubic * x * x)); }
+
+const Define kSin("sin", on_packets([](Packet x) { return sin(x); }));
+const Define kCos("cos", on_packets([](Packet x) { return cos(x); }));
+const Define kTanh("tanh", on_packets([](Packet x) { return tanh(x); }));
+const Define kSilu("silu", on_packets([](Packet x) { return x / (1.0F + exp(-x)); }));
+const Define kGelu("gelu", on_packets([](Packet x) { return x * normal_cdf(x, gaussian(x)); }));
+const Define kGeluTanh("gelu_tanh", on_packets([](Packet x) { return x * gelu_gate(x); }));
+
+Packet silu_backward(Packet grad, Packet x) {
+  const Packet gate = sigmoid(x);
+  return grad * gate * (1.0F + x * (1.0F - gate));
+}
+
+Packet gelu_backward(Packet grad, Packet x) {
+  constexpr float kDensityScale = 0.3989422804F;  // 1 / sqrt(2 * pi)
+  const Packet bell = gaussian(x);
+  return grad * (normal_cdf(x, bell) + x * kDensityScale * bell);
+}
+
+Packet gelu_tanh_backward(Packet grad, Packet x) {
+  const Packet gate = gelu_gate(x);
+  const Packet slope = kGeluScale * (1.0F + 3.0F * kGeluCubic * x * x);
+  return grad * (gate + x * gate * (1.0F - gate) * slope);
+}
+
+template <Packet (*kGradient)(Packet, Packet)>
+Loop backward() {
+  return on_packets([](Packet grad, Packet x) { return kGradient(grad, x); });
+}
+
+const Define kSiluBackward("silu_backward", backward<silu_backward>());
+const Define kGeluBackward("gelu_backward", backward<gelu_backward>());
+const Define kGeluTanhBackward("gelu_tanh_backward", backward<gelu_tanh_backward>());
+
+}  // namespace
+}  // namespace hostnpu::kernels

@@ -1,0 +1,47 @@
+// Transcendental functions on a Packet, with the CPU's results for NaN and the infinities.
+#pragma once
+
+#include "kernels/loops/packet.h"
+
+namespace hostnpu::kernels {
+
+inline Packet abs(Packet x) { return Eigen::internal::pabs(x); }
+inline Packet sin(Packet x) { return Eigen::internal::psin(x); }
+inline Packet cos(Packet x) { return Eigen::internal::pcos(x); }
+inline Packet log(Packet x) { return Eigen::internal::plog(x); }
+
+// Results below the smallest normal float are exactly 0, which masking by -inf relies on.
+inline Packet exp(Packet x) {
+  const auto vanishes = x < -87.3F;
+  const Packet result = Eigen::internal::pexp(vanishes ? splat(0) : x);
+  return vanishes ? splat(0) : x == x ? result : x;
+}
+
+inline Packet sigmoid(Packet x) { return 1.0F / (1.0F + exp(-x)); }
+
+// Eigen's clamps its argument, and stops just short of 1.
+inline Packet tanh(Packet x) {
+  const Packet result = Eigen::internal::ptanh(x);
+  return x > 9.0F ? splat(1) : x < -9.0F ? splat(-1) : x == x ? result : x;
+}
+
+// The standard normal distribution function, given exp(-x^2 / 2). Its tail is formula 7.1.26 of
+// Abramowitz and Stegun, whose absolute error is below 1e-7.
+inline Packet normal_cdf(Packet x, Packet gaussian) {
+  const Packet t = 1.0F / multiply_add(abs(x), splat(0.3275911F * 0.70710678F), splat(1));
+  Packet series = splat(1.061405429F);
+  for (const float term : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
+    series = multiply_add(series, t, splat(term));
+  }
+  const Packet tail = 0.5F * series * t * gaussian;
+  return x < 0.0F ? tail : 1.0F - tail;
+}
+
+template <class Function, class... Inputs>
+void transform(float* out, int64_t count, const Function& function, const Inputs*... inputs) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) store(out + i, function(load(inputs + i)...));
+  if (i < count) store_part(out + i, function(load_part(inputs + i, count - i)...), count - i);
+}
+
+}  // namespace hostnpu::kernels

@@ -1,0 +1,72 @@
+#include <ATen/ops/cos_meta.h>
+#include <ATen/ops/gelu_backward_meta.h>
+#include <ATen/ops/gelu_meta.h>
+#include <ATen/ops/silu_backward_meta.h>
+#include <ATen/ops/silu_meta.h>
+#include <ATen/ops/sin_meta.h>
+#include <ATen/ops/tanh_backward_meta.h>
+#include <ATen/ops/tanh_meta.h>
+#include <ATen/ops/threshold_backward_meta.h>
+
+#include "aclnnop/aclnn_cos.h"
+#include "aclnnop/aclnn_gelu_backward_v2.h"
+#include "aclnnop/aclnn_gelu_v2.h"
+#include "aclnnop/aclnn_relu.h"
+#include "aclnnop/aclnn_silu.h"
+#include "aclnnop/aclnn_silu_backward.h"
+#include "aclnnop/aclnn_sin.h"
+#include "aclnnop/aclnn_tanh.h"
+#include "aclnnop/aclnn_tanh_backward.h"
+#include "aclnnop/aclnn_threshold_backward.h"
+#include "torch/aclnn/elementwise.h"
+
+namespace hostnpu::backend {
+namespace {
+
+using at::Tensor;
+using namespace at::meta;
+
+Tensor relu_into(const Tensor& self, const Tensor& out) {
+  Tensor result = iterate(out, self.scalar_type(), {self}).output();
+  launch(ACLNN(Relu), self, result);
+  return result;
+}
+
+void threshold_backward(const Iterator& op, const Outputs& out, const Tensor& grad,
+                        const Tensor& self, const c10::Scalar& threshold) {
+  launch(ACLNN(ThresholdBackward), *operand(op, grad), *operand(op, self), threshold, out[0]);
+}
+
+void gelu(const Iterator& /*op*/, const Outputs& out, const Tensor& self,
+          std::string_view approximate) {
+  TORCH_CHECK(approximate == "none" || approximate == "tanh",
+              "approximate argument must be either none or tanh.");
+  launch(ACLNN(GeluV2), self, approximate == "tanh", out[0]);
+}
+
+void gelu_backward(const Iterator& op, const Outputs& out, const Tensor& grad, const Tensor& self,
+                   std::string_view approximate) {
+  launch(ACLNN(GeluBackwardV2), *operand(op, grad), *operand(op, self),
+         std::string(approximate).c_str(), out[0]);
+}
+
+const Registration kActivation([] {
+  elementwise<structured_sin>({"sin", "sin_", "sin.out"}, ACLNN(Sin));
+  elementwise<structured_cos>({"cos", "cos_", "cos.out"}, ACLNN(Cos));
+  elementwise<structured_tanh>({"tanh", "tanh_", "tanh.out"}, ACLNN(Tanh));
+  elementwise<structured_tanh_backward>({"tanh_backward", nullptr, "tanh_backward.grad_input"},
+                                        ACLNN(TanhBackward));
+  native("relu", +[](const Tensor& self) { return relu_into(self, {}); });
+  native("relu_", +[](const Tensor& self) { return relu_into(self, self); });
+  structured<structured_threshold_backward>(
+      {"threshold_backward", nullptr, "threshold_backward.grad_input"}, threshold_backward);
+  elementwise<structured_silu>({"silu", "silu_", "silu.out"}, ACLNN(Silu));
+  elementwise<structured_silu_backward>({"silu_backward", nullptr, "silu_backward.grad_input"},
+                                        ACLNN(SiluBackward));
+  structured<structured_gelu>({"gelu", "gelu_", "gelu.out"}, gelu);
+  structured<structured_gelu_backward>({"gelu_backward", nullptr, "gelu_backward.grad_input"},
+                                       gelu_backward);
+});
+
+}  // namespace
+}  // namespace hostnpu::backend
