@@ -52,6 +52,7 @@ void bind_devices(py::module_& module) {
   module.def("is_initialized", is_initialized);
   module.def("is_in_bad_fork", is_in_bad_fork);
   module.def("info", info);
+  module.def("error_line", [](int code) { return error_line(static_cast<ErrorCode>(code)); });
   module.def("device_count", device_count);
   module.def("device_resources", device_resources);
   module.def("bind_device", bind_device);

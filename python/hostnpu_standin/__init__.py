@@ -48,7 +48,9 @@ class _Finder:
     _deciding = False
 
     @classmethod
-    def find_spec(cls, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+    def find_spec(
+        cls, name: str, path: object = None, target: object = None
+    ) -> "ModuleSpec | None":
         if name != NAME or not cls._answers():
             return None
         from importlib.machinery import PathFinder

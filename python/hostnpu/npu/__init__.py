@@ -1,10 +1,10 @@
 """`torch.npu`, which is also `torch_npu.npu`. Its public names are torch_npu's and no others."""
 
-import importlib as _importlib
 import typing as _typing
 
 from hostnpu import _C
 from hostnpu.npu import _mstx, _tensor_types, memory, npu_config, random, streams, utils
+from hostnpu.npu import amp as amp
 from hostnpu.npu._mstx import *  # noqa: F403
 from hostnpu.npu._state import _lazy_call as _lazy_call
 from hostnpu.npu._state import _lazy_init as _lazy_init
@@ -35,6 +35,4 @@ def __getattr__(name: str) -> _typing.Any:
     if name == "default_generators":
         count = _C.device_count() if _C.is_initialized() else 0
         return tuple(_C.default_generator(index) for index in range(count))
-    if name == "amp":
-        return _importlib.import_module("hostnpu.npu.amp")
     raise AttributeError(f"module 'torch.npu' has no attribute {name!r}")

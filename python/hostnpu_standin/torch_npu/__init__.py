@@ -1,0 +1,39 @@
+"""hostnpu's stand-in for torch_npu. It has the vendor's names only; ours are in `hostnpu`."""
+
+import importlib as _importlib
+import os as _os
+import sys as _sys
+import typing as _typing
+
+from hostnpu import _autoload
+
+_autoload.load()
+
+import torch as _torch  # noqa: E402
+
+from hostnpu import npu  # noqa: E402
+
+from ._ops import EXPORTS as _OPERATORS  # noqa: E402
+from ._ops.formats import Format as Format  # noqa: E402
+
+__version__ = _torch.__version__.partition("+")[0]
+
+globals().update(_OPERATORS)
+
+# Programs print this and none compares it. No toolkit is installed, so it names none.
+_torch.version.cann = "simulated by hostnpu"
+
+for _name, _module in list(_sys.modules.items()):
+    if f"{_name}.".startswith(f"{npu.__name__}."):
+        _sys.modules[_name.replace("hostnpu", __name__, 1)] = _module
+
+
+def __getattr__(name: str) -> _typing.Any:
+    # `import torch` imports this package, so what few programs need waits for its first use.
+    if name in ("contrib", "optim", "profiler", "utils"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+if _os.environ.get("TORCH_TRANSFER_TO_NPU", "").strip() == "1":
+    _importlib.import_module(f"{__name__}.contrib.transfer_to_npu")

@@ -1,0 +1,17 @@
+"""The fused operators of `torch.ops.npu`. Importing a family's module registers it."""
+
+from . import (  # noqa: F401
+    activation,
+    attention,
+    formats,
+    grouped_matmul,
+    loss,
+    moe,
+    norm,
+    optimizer,
+    quantize,
+    rotary,
+)
+from .registry import EXPORTS
+
+__all__ = ["EXPORTS"]

@@ -1,0 +1,119 @@
+"""One call of a fused operator: its arguments by name, and the means to refuse them."""
+
+from collections.abc import Collection, Iterator
+from enum import IntEnum
+from typing import Any, NoReturn
+
+import torch
+
+from hostnpu import _C
+
+HALVES = (torch.float16, torch.bfloat16)
+FLOATS = (*HALVES, torch.float32)
+A2_AND_LATER = ("A2", "A3", "950")
+
+
+class Code(IntEnum):
+    """The number on the last line of the vendor's messages."""
+
+    PARAMETER = 1001
+    TYPE = 1002
+    VALUE = 1003
+    UNSUPPORTED = 1007
+
+
+def chip_family() -> str:
+    return _C.info()["family"]
+
+
+class Call:
+    """Each argument of the schema is an attribute, with its default filled in."""
+
+    def __init__(self, operator: str, arguments: dict[str, Any]) -> None:
+        self.operator = operator
+        self.arguments = arguments
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.arguments[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    def refuse(self, reason: str, code: Code = Code.PARAMETER) -> NoReturn:
+        raise RuntimeError(f"{self.operator}: {reason}{_C.error_line(code)}")
+
+    def lack(self, what: str) -> NoReturn:
+        """For what a card does and we do not."""
+        raise NotImplementedError(f"{self.operator}: hostnpu does not implement {what}")
+
+    def tensors(self, *names: str) -> Iterator[tuple[str, torch.Tensor]]:
+        """The tensors among the named arguments, or among all, with those inside lists."""
+        for name in names or self.arguments:
+            value = self.arguments[name]
+            if isinstance(value, torch.Tensor):
+                yield name, value
+            elif isinstance(value, list):
+                for index, item in enumerate(value):
+                    if isinstance(item, torch.Tensor):
+                        yield f"{name}[{index}]", item
+
+    def check_devices(self) -> None:
+        first = None
+        for name, tensor in self.tensors():
+            first = first or tensor.device
+            if tensor.device.type not in ("npu", "meta"):
+                self.refuse(
+                    f"Expected all tensors to be on the same device. Expected NPU tensor, but "
+                    f"{name} is on {tensor.device}. If a library chose this operator only because "
+                    "torch_npu can be imported, move the model to npu or set HOSTNPU=0.",
+                    Code.TYPE,
+                )
+            if tensor.device != first:
+                self.refuse(
+                    f"Expected all tensors to be on the same device, but {name} is on "
+                    f"{tensor.device} and an earlier argument is on {first}.",
+                    Code.TYPE,
+                )
+
+    def check_dtype(self, accepted: Collection[torch.dtype], *names: str) -> None:
+        """Also refuses bfloat16 on a chip without it: widening first would hide that."""
+        for name, tensor in self.tensors(*names):
+            if tensor.dtype not in accepted:
+                listed = ", ".join(map(str, dict.fromkeys(accepted)))
+                self.refuse(f"{name} is {tensor.dtype}; accepted: {listed}", Code.TYPE)
+            if tensor.dtype == torch.bfloat16 and chip_family() not in A2_AND_LATER:
+                self.refuse(f"{name} is bfloat16, which {chip_family()} chips lack", Code.TYPE)
+
+    def check_rank(self, accepted: Collection[int], *names: str) -> None:
+        for name, tensor in self.tensors(*names):
+            if tensor.dim() not in accepted:
+                listed = ", ".join(map(str, accepted))
+                self.refuse(f"{name} has shape {list(tensor.shape)}; accepted ranks: {listed}")
+
+    def check_shape(self, name: str, *accepted: Collection[int]) -> None:
+        shapes = [list(shape) for shape in accepted]
+        for label, tensor in self.tensors(name):
+            if list(tensor.shape) not in shapes:
+                listed = " or ".join(dict.fromkeys(map(str, shapes)))
+                self.refuse(f"{label} has shape {list(tensor.shape)}; accepted: {listed}")
+
+    def check_broadcast(self, name: str, shape: Collection[int]) -> None:
+        for _, tensor in self.tensors(name):
+            pairs = zip(reversed(tensor.shape), reversed(list(shape)), strict=False)
+            if tensor.dim() > len(shape) or any(size not in (full, 1) for size, full in pairs):
+                self.refuse(
+                    f"{name} has shape {list(tensor.shape)}, which does not broadcast to "
+                    f"{list(shape)}"
+                )
+
+    def check_choice(self, name: str, accepted: Collection[object]) -> None:
+        if self.arguments[name] not in accepted:
+            listed = ", ".join(map(repr, accepted))
+            self.refuse(f"{name} is {self.arguments[name]!r}; accepted: {listed}", Code.VALUE)
+
+    def check_unused(self, *names: str) -> None:
+        """For options that we lack, whose default is None, zero or empty."""
+        for name in names:
+            value = self.arguments[name]
+            if isinstance(value, torch.Tensor) or value:
+                self.lack(f"the argument {name}")

@@ -1,0 +1,1 @@
+"""Add-ons that act when they are imported by name."""

@@ -1,0 +1,23 @@
+"""The vendor's optimisers. mmengine registers every optimiser class that it finds here."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+__all__ = ["NpuFusedAdamW"]
+
+
+class NpuFusedAdamW(torch.optim.AdamW):
+    """AdamW with one launch for each group of parameters."""
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, fused=True)

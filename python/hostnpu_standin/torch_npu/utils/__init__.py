@@ -1,0 +1,3 @@
+"""Helpers that files and scripts refer to by name."""
+
+from . import storage as storage
