@@ -1,0 +1,111 @@
+"""Runs every linter on the whole project, or on the files and folders given."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools import layers
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+CHECKED = ("benchmarks", "csrc", "examples", "python", "tests", "tools", "setup.py")
+INSTALLED_SDK = ROOT / "python/hostnpu/sdk"
+
+
+def files_under(paths: list[Path], *suffixes: str) -> list[Path]:
+    found = (file for path in paths for file in [path, *path.rglob("*")])
+    return sorted(f for f in found if f.suffix in suffixes and not f.is_relative_to(INSTALLED_SDK))
+
+
+def run(program: str, *arguments: str | Path) -> bool:
+    """Prints the output in one piece, and only on failure."""
+    result = subprocess.run(
+        [Path(sys.executable).with_name(program), *arguments],
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    if result.returncode:
+        print(result.stdout, flush=True)
+    return result.returncode == 0
+
+
+def check_layers(files: list[Path]) -> bool:
+    csrc = ROOT / "csrc"
+    found = list(layers.violations(csrc, (file for file in files if file.is_relative_to(csrc))))
+    for violation in found:
+        print(violation)
+    return not found
+
+
+def write_tidy_database(sources: list[Path]) -> Path:
+    """One command per source: the kernels have one per level, of which AVX2 has most code."""
+    built = json.loads((BUILD / "compile_commands.json").read_text())
+    built.sort(key=lambda entry: "-mavx2" in entry["command"] and "avx512" not in entry["command"])
+    commands = {Path(entry["file"]): entry for entry in built}
+    for source in set(sources) - set(commands):
+        # Examples and test clients are built against the installed SDK, as a user's program is.
+        compiler = "cc -std=c11" if source.suffix == ".c" else "c++ -std=c++20"
+        command = f"{compiler} -isystem '{INSTALLED_SDK}/include' -c '{source}'"
+        commands[source] = {"directory": str(ROOT), "file": str(source), "command": command}
+    folder = BUILD / "tidy"
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+    return folder
+
+
+def tidy(files: list[Path]) -> bool:
+    """A header is checked through the sources that include it."""
+    sources = [file for file in files if file.suffix != ".h"]
+    options = (
+        f"-p={write_tidy_database(sources)}",
+        f"--header-filter=^{re.escape(str(ROOT))}/(csrc|tests|examples|benchmarks)/",
+        "--extra-arg=-Wno-unknown-warning-option",
+        "--quiet",
+    )
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return all(list(pool.map(lambda source: run("clang-tidy", *options, source), sources)))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", type=Path)
+    parser.add_argument("--fix", action="store_true", help="only format, and apply safe fixes")
+    arguments = parser.parse_args()
+    if missing := [str(path) for path in arguments.paths if not path.exists()]:
+        parser.error(f"no such file: {', '.join(missing)}")
+    paths = [path.resolve() for path in arguments.paths] or [ROOT / name for name in CHECKED]
+    python, native = files_under(paths, ".py", ".pyi"), files_under(paths, ".c", ".cpp", ".h")
+
+    if arguments.fix:
+        checks = {
+            "ruff": (python, lambda: run("ruff", "check", "--fix-only", *python)),
+            "ruff format": (python, lambda: run("ruff", "format", *python)),
+            "clang-format": (native, lambda: run("clang-format", "-i", *native)),
+        }
+    else:
+        checks = {
+            "ruff": (python, lambda: run("ruff", "check", *python)),
+            "ruff format": (python, lambda: run("ruff", "format", "--diff", *python)),
+            "mypy": (python, lambda: run("mypy")),
+            "layers": (native, lambda: check_layers(native)),
+            "clang-format": (native, lambda: run("clang-format", "--dry-run", "-Werror", *native)),
+            "clang-tidy": (native, lambda: tidy(native)),
+        }
+    failed = False
+    for name, (files, check) in checks.items():
+        if files:
+            passed = check()
+            failed |= not passed
+            print(f"{name}: {'ok' if passed else 'FAILED'}", flush=True)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
