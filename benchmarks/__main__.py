@@ -1,0 +1,78 @@
+"""Prints each case's speed as a multiple of its baseline's, which is CPU PyTorch unless named."""
+
+import argparse
+import dataclasses
+import importlib
+import json
+import pkgutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+from benchmarks import suites
+from benchmarks.harness import Case, measure
+
+VERDICTS = {True: "met", False: "MISSED", None: ""}
+
+
+def all_cases() -> Iterator[tuple[str, Case]]:
+    for module in pkgutil.iter_modules(suites.__path__):
+        for case in importlib.import_module(f"{suites.__name__}.{module.name}").cases():
+            yield f"{module.name}/{case.name}", case
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e6:.2f} us" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
+
+
+def target(case: Case) -> str:
+    if case.max_extra_seconds is not None:
+        return f"+{case.max_extra_seconds * 1e3:g} ms"
+    return "" if case.target is None else f"{case.target:.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "filters", nargs="*", help="run the cases whose suite/name has one of these"
+    )
+    parser.add_argument("--seconds", type=float, default=1.0, help="time per case (default: 1)")
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser.add_argument("--list", action="store_true", help="only print the names")
+    arguments = parser.parse_args()
+
+    filters = arguments.filters or [""]
+    cases = {name: case for name, case in all_cases() if any(part in name for part in filters)}
+    if not cases:
+        parser.error(f"no case matches {filters}; --list prints them")
+    if arguments.list:
+        print("\n".join(cases))
+        return
+
+    setting = {
+        "torch": torch.__version__,
+        "threads": torch.get_num_threads(),
+        "cpu": torch.backends.cpu.get_cpu_capability(),
+        "chip": torch.npu.get_device_name(),
+    }
+    torch.npu.init()
+    print(", ".join(f"{key} {value}" for key, value in setting.items()))
+    row = f"{{:<{max(map(len, cases))}}} {{:>11}} {{:>11}} {{:>6}} {{:>7}}  {{}}".format
+    print(row("case", "hostnpu", "baseline", "ratio", "target", ""))
+    records = []
+    for name, case in cases.items():
+        torch.manual_seed(0)
+        result = measure(case, arguments.seconds)
+        torch.npu.empty_cache()
+        times = map(duration, (result.seconds, result.baseline_seconds))
+        verdict = VERDICTS[result.met]
+        print(row(name, *times, f"{result.ratio:.2f}", target(case), verdict), flush=True)
+        bounds = {"target": case.target, "max_extra_seconds": case.max_extra_seconds}
+        records.append({"name": name, **bounds, **dataclasses.asdict(result)})
+    if arguments.json:
+        arguments.json.write_text(json.dumps({**setting, "cases": records}, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
