@@ -34,7 +34,7 @@ def _print_on_the_host() -> None:
             tensor = tensor[stored].cpu().expand(tensor.shape)
         return str(format_values(tensor, indent))
 
-    torch._tensor_str._tensor_str = format_on_host  # type: ignore[assignment]
+    torch._tensor_str._tensor_str = format_on_host
 
 
 def _name_the_dlpack_device() -> None:
@@ -47,4 +47,4 @@ def _name_the_dlpack_device() -> None:
             return DLDeviceType.kDLExtDev, self.device.index
         return describe(self)
 
-    torch.Tensor.__dlpack_device__ = describe_npu_too  # type: ignore[method-assign]
+    torch.Tensor.__dlpack_device__ = describe_npu_too

@@ -3,12 +3,13 @@
 import multiprocessing
 import operator
 from collections.abc import Callable
+from typing import TypeAlias
 
 import torch
 
 from hostnpu import _C
 
-Device = torch.device | str | int | None
+Device: TypeAlias = torch.device | str | int | None
 
 _waiting_calls: list[Callable[[], object]] = []
 
