@@ -1,4 +1,5 @@
 #include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/scalar_tensor.h>
 
 #include "aclnnop/aclnn_fill_scalar.h"
@@ -50,11 +51,21 @@ at::Tensor ones(c10::IntArrayRef size, std::optional<c10::ScalarType> dtype,
   return filled_with_ones(at::empty(size, dtype, layout, device, pin_memory, std::nullopt));
 }
 
+at::Tensor ones_like(const at::Tensor& self, std::optional<c10::ScalarType> dtype,
+                     std::optional<c10::Layout> layout, std::optional<c10::Device> device,
+                     std::optional<bool> pin_memory, std::optional<c10::MemoryFormat> format) {
+  const at::Tensor fresh = at::empty_like(self, dtype, layout, device, pin_memory, format);
+  // The call is dispatched on `self`, whatever device and layout it asks for.
+  const bool ours = fresh.is_privateuseone() && fresh.layout() == c10::kStrided;
+  return ours && !fresh.is_conj() && !fresh.is_neg() ? filled_with_ones(fresh) : fresh.fill_(1);
+}
+
 const Registration kFill([] {
   native("fill_.Scalar", fill_scalar);
   native("fill_.Tensor", fill_tensor);
   native("zero_", zero);
   native("ones", ones);
+  native("ones_like", ones_like);
 });
 
 }  // namespace
