@@ -1,0 +1,160 @@
+// Every lookup is one `take`: the source is viewed in the output's shape, standing still along the
+// axes that the indices span, and the indices supply the missing step.
+#include "kernels/indexing.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/elementwise.h"
+#include "ops/checks.h"
+#include "ops/indexing.plans.h"
+
+namespace hostnpu::ops {
+namespace {
+
+using kernels::IndexedAxis;
+
+struct Lookup {
+  Tensor indices;
+  IndexedAxis axis;
+};
+
+Lookup lookup_on(const Tensor& self, int axis, const Tensor& indices, bool wraps = false) {
+  return {indices, {axis, self.shape[axis], self.strides[axis], wraps}};
+}
+
+void check(Plan& plan, const Lookup& lookup) {
+  plan.then(
+      [=](const Memory& memory) { kernels::check_indices(memory(lookup.indices), lookup.axis); });
+}
+
+void take(Plan& plan, const Tensor& out, const Tensor& source, const Lookup& lookup) {
+  require_dtype(out, source.dtype);
+  plan.then([=](const Memory& memory) {
+    kernels::take(memory(out), memory(source), memory(lookup.indices), lookup.axis);
+  });
+}
+
+// Several lookups as one, along an axis that spans all of theirs with a stride of 1.
+Lookup combine(Plan& plan, const std::vector<Lookup>& lookups, const Dims& shape) {
+  if (lookups.size() == 1) return lookups[0];
+  const Tensor offsets = plan.scratch(DType::Int64, shape);
+  plan.then([=](const Memory& memory) {
+    kernels::copy(memory(offsets), memory(Scalar(int64_t{0})));
+    for (const Lookup& lookup : lookups) {
+      kernels::add_offsets(memory(offsets), memory(lookup.indices), lookup.axis);
+    }
+  });
+  int64_t span = 1;
+  for (const Lookup& lookup : lookups) span += (lookup.axis.size - 1) * lookup.axis.stride;
+  return {offsets, {0, span, 1}};
+}
+
+// NumPy's advanced indexing. `lookups` are in the order of their axes, and there is at least one.
+Plan look_up(const Tensor& self, const std::vector<Lookup>& lookups, const Tensor& out) {
+  Dims shape;
+  for (const Lookup& lookup : lookups) {
+    const std::optional<Dims> joint = broadcast(shape, lookup.indices.shape);
+    if (!joint) {
+      refuse("indices has tensors of shapes ", shape, " and ", lookup.indices.shape,
+             ", which do not broadcast together.");
+    }
+    shape = *joint;
+  }
+  // The shape of the indices takes the place of adjacent axes, and otherwise comes first.
+  const int first = lookups.front().axis.number;
+  const int place = lookups.back().axis.number - first + 1 == std::ssize(lookups) ? first : 0;
+  Tensor source = self;
+  for (auto lookup = lookups.rbegin(); lookup != lookups.rend(); ++lookup) {
+    source = source.select(lookup->axis.number, 0);
+  }
+  const int trailing = source.rank() - place;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    source.shape.insert(place + axis, shape[axis]);
+    source.strides.insert(place + axis, 0);
+  }
+  require_shape(out, source.shape);
+
+  Plan plan;
+  for (const Lookup& lookup : lookups) check(plan, lookup);
+  Lookup joint = combine(plan, lookups, shape);
+  for (int axis = 0; axis < trailing; ++axis) {
+    joint.indices = joint.indices.unsqueeze(joint.indices.rank());
+  }
+  take(plan, out, source, joint);
+  return plan;
+}
+
+Tensor with_an_axis(const Tensor& tensor) {
+  return tensor.rank() == 0 ? tensor.unsqueeze(0) : tensor;
+}
+
+}  // namespace
+
+Plan embedding(const Tensor& weight, const Tensor& indices, const Tensor& out) {
+  return look_up(weight, {lookup_on(weight, 0, indices)}, out);
+}
+
+Plan embedding_dense_backward(const Tensor& grad_output, const Tensor& indices, int64_t num_weights,
+                              int64_t padding_idx, bool scale_grad_by_freq, const Tensor& out) {
+  const int64_t width = grad_output.shape.back();
+  if (grad_output.shape.slice(0, grad_output.rank() - 1).product() != indices.numel()) {
+    refuse("gradOutput has shape ", grad_output.shape,
+           ", but must have a row for each element of indices, whose shape is ", indices.shape,
+           '.');
+  }
+  require_shape(out, {num_weights, width});
+  require_dtype(out, grad_output.dtype);
+
+  Plan plan;
+  check(plan, lookup_on(out, 0, indices));
+  if (out.numel() == 0) return plan;
+  const Tensor rows = plan.contiguous(grad_output, out.dtype);
+  const Tensor targets = plan.contiguous(indices, DType::Int64);
+  const Tensor sums = plan.contiguous_output(out, out.dtype);
+  const Tensor links = plan.scratch(DType::Int64, {num_weights + indices.numel()});
+  plan.then([=](const Memory& memory) {
+    kernels::sum_rows_by_index(kernels::RowSums{memory(sums), memory(rows), memory(targets),
+                                                memory(links), padding_idx, scale_grad_by_freq});
+  });
+  return plan;
+}
+
+Plan gather(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  const int axis = checked_axis("dim", dim, self.rank());
+  require_shape(out, index.shape);
+  require_dtype(out, self.dtype);
+  if (index.numel() == 0) return {};
+
+  Tensor source = with_an_axis(self);
+  const Lookup lookup = lookup_on(source, axis, with_an_axis(index));
+  const Dims& shape = lookup.indices.shape;
+  bool fits = shape.size() == source.rank();
+  for (int i = 0; fits && i < shape.size(); ++i) fits = i == axis || shape[i] <= source.shape[i];
+  if (!fits) {
+    refuse("index has shape ", index.shape, ", but must have the rank of self, whose shape is ",
+           self.shape, ", and be no larger on any axis except ", axis, '.');
+  }
+  source.shape = shape;
+  source.strides[axis] = 0;
+
+  Plan plan;
+  check(plan, lookup);
+  take(plan, with_an_axis(out), source, lookup);
+  return plan;
+}
+
+Plan index(const Tensor& self, const TensorList& indices, const Tensor& out) {
+  if (std::ssize(indices) > self.rank()) {
+    refuse("indices has ", indices.size(), " tensors, but self has only ", self.rank(), " axes.");
+  }
+  std::vector<Lookup> lookups;
+  for (int axis = 0; axis < std::ssize(indices); ++axis) {
+    if (indices[axis].shape == Dims{0}) continue;
+    lookups.push_back(lookup_on(self, axis, indices[axis], /*wraps=*/true));
+  }
+  if (lookups.empty()) refuse("indices must hold at least one tensor whose shape is not [0].");
+  return look_up(self, lookups, out);
+}
+
+}  // namespace hostnpu::ops
