@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .call import Call
+from .call import Call, Code
 
 Step = Callable[[Call], Any]
 
@@ -41,8 +41,11 @@ def define(
     `shapes` gives empty results for tracing; without it `compute` runs on the fake tensors.
     """
     operator = _declare(schema)
-    _library.impl(operator, _kernel(operator, check, compute), "CompositeExplicitAutograd")
-    torch.library.register_fake(operator, _kernel(operator, check, shapes or compute), lib=_library)
+    kernel, fake = (
+        torch.no_grad()(_kernel(operator, check, f)) for f in (compute, shapes or compute)
+    )
+    _library.impl(operator, kernel, "CompositeExplicitAutograd")
+    torch.library.register_fake(operator, fake, lib=_library)
     if gradient:
         _register_gradient(operator, gradient)
 
@@ -54,7 +57,8 @@ def define_composite(schema: str, check: Step, compute: Step) -> None:
 
 
 def _declare(schema: str) -> torch._ops.OpOverload:
-    name, _, overload = _library.define(schema).partition(".")
+    _library.define(schema)
+    name, _, overload = schema.partition("(")[0].partition(".")
     packet = EXPORTS[name] = getattr(torch.ops.npu, name)
     return getattr(packet, overload or "default")
 
@@ -63,9 +67,13 @@ def _kernel(operator: torch._ops.OpOverload, check: Step, compute: Step) -> Call
     name = operator.overloadpacket.__name__
     # The dispatcher leaves out the arguments that equal their defaults.
     defaults = {argument.name: argument.default_value for argument in operator._schema.arguments}
+    required = [each.name for each in operator._schema.arguments if str(each.type) == "Tensor"]
 
     def kernel(*positional: Any, **keywords: Any) -> Any:
         call = Call(name, defaults | dict(zip(defaults, positional, strict=False)) | keywords)
+        for argument in required:
+            if call.arguments[argument] is None:
+                call.refuse(f"{argument} is None; the schema asks for a tensor", Code.TYPE)
         call.check_devices()
         check(call)
         # A fused operator is one kernel on a card, so autocast has no say in its steps.
