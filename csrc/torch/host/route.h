@@ -14,6 +14,9 @@ namespace hostnpu::backend {
 // this for a dtype or option that it lacks, after the call has passed its Gate.
 void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack);
 
+// The key of the CPU kernel for a call with these keys: strided, or of a sparse layout.
+c10::DispatchKey cpu_key(c10::DispatchKeySet keys);
+
 // Claims the operators that the dispatcher's fallback would miss, leaving out those that have a
 // kernel for the device. Call it once, after every static registration.
 void register_host_route();
