@@ -122,10 +122,7 @@ void register_decompositions(torch::Library& aten) {
 
   // Without a chooser attention takes memory quadratic in the length. The CPU's looks only at
   // shapes and dtypes, and the tiled kernel that it picks then takes the host route.
-  auto& chooser = at::native::_fused_sdp_choice_stub;
-  if (!chooser.is_device_supported(c10::kPrivateUse1)) {
-    chooser.set_privateuse1_dispatch_ptr(at::cpu::_fused_sdp_choice);
-  }
+  at::native::_fused_sdp_choice_stub.set_privateuse1_dispatch_ptr(at::cpu::_fused_sdp_choice);
 }
 
 }  // namespace hostnpu::backend
