@@ -5,6 +5,7 @@ PYBIND11_MODULE(_C, module) {
   module.doc() = "The npu backend. Loading it registers the device.";
   hostnpu::backend::register_host_route();
   hostnpu::python::bind_devices(module);
+  hostnpu::python::bind_findings(module);
   hostnpu::python::bind_memory(module);
   hostnpu::python::bind_trace(module);
 }

@@ -12,9 +12,10 @@ namespace {
 constexpr Client kCProgram{
     .source_line = []() -> const SourceLine* { return nullptr; },
     .describe = [](const SourceLine*) { return "an unknown line"; },
-    .warn = [](const char* text) { static_cast<void>(std::fprintf(stderr, "%s\n", text)); },
-    .order_streams = "aclrtRecordEvent, then aclrtStreamWaitEvent",
-    .await_stream = "aclrtSynchronizeStream or aclrtSynchronizeEvent",
+    .warn = [](const char* text,
+               const SourceLine*) { static_cast<void>(std::fprintf(stderr, "%s\n", text)); },
+    .order_streams = "call aclrtRecordEvent, then aclrtStreamWaitEvent",
+    .await_stream = "call aclrtSynchronizeStream or aclrtSynchronizeEvent",
 };
 
 std::atomic<const Client*> current = &kCProgram;

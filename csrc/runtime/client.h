@@ -12,7 +12,7 @@ using SourceLine = ::hostnpuSourceLine;
 struct Client {
   const SourceLine* (*source_line)();
   const char* (*describe)(const SourceLine* source);  // "train.py:12"
-  void (*warn)(const char* text);
+  void (*warn)(const char* text, const SourceLine* source);
   // The calls that mend a race, in the program's own terms.
   const char* order_streams;
   const char* await_stream;

@@ -93,7 +93,7 @@ void destroy_event(void* event) {
 void record_event(void* event, void* stream) {
   Lock lock = lock_runtime();
   Event& recorded = *events.at(event);
-  Stream& target = find_stream(lock, stream);
+  Stream& target = own_stream(lock, stream);
   target.check_room();
   const auto capture = std::make_shared<Capture>();
   capture->point = {target.shared_from_this(), target.timeline.now + 1};
@@ -108,7 +108,7 @@ void record_event(void* event, void* stream) {
 void reset_event(void* event, void* stream) {
   const Lock lock = lock_runtime();
   Event& recorded = *events.at(event);
-  find_stream(lock, stream);
+  own_stream(lock, stream);
   require(recorded.uses.reset, "aclrtCreateEventWithFlag with ACL_EVENT_SYNC");
   recorded.capture.reset();
 }
@@ -116,7 +116,7 @@ void reset_event(void* event, void* stream) {
 void make_stream_wait(void* stream, void* event) {
   Lock lock = lock_runtime();
   Event& awaited = *events.at(event);
-  Stream& waiter = find_stream(lock, stream);
+  Stream& waiter = own_stream(lock, stream);
   require_stream_wait(awaited);
   if (!awaited.capture) return;
   waiter.check_room();

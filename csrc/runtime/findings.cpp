@@ -35,8 +35,7 @@ Outcome store(FindingKind kind, std::string_view message, const SourceLine* sour
 }
 
 void warn(std::string_view kind, std::string_view message, const SourceLine* source) {
-  const std::string place = source != nullptr ? concat(" at ", client().describe(source)) : "";
-  client().warn(concat("hostnpu: ", kind, " finding", place, ": ", message).c_str());
+  client().warn(concat("hostnpu: ", kind, " finding: ", message).c_str(), source);
 }
 
 }  // namespace
@@ -54,7 +53,8 @@ bool report_finding(FindingKind kind, std::string_view message, const SourceLine
   if (outcome == Outcome::FirstDropped) {
     client().warn(
         concat("hostnpu: only ", kMaxFindings, " findings are kept; later ones are dropped.")
-            .c_str());
+            .c_str(),
+        source);
   }
   if (outcome != Outcome::New) return false;
   if (kind == FindingKind::Chip) warn("chip", message, source);

@@ -59,7 +59,7 @@ void conclude_synchronization(Lock& lock, Stream& stream, Tick up_to) {
 
 void synchronize_stream(void* stream, Deadline deadline) {
   Lock lock = lock_runtime();
-  const auto awaited = find_stream(lock, stream).shared_from_this();
+  const auto awaited = own_stream(lock, stream).shared_from_this();
   const Tick submitted = awaited->timeline.now;
   await_submitted(lock, *awaited, deadline);
   conclude_synchronization(lock, *awaited, submitted);
@@ -80,7 +80,7 @@ void drain_device(int device) {
 
 bool query_stream(void* stream) {
   Lock lock = lock_runtime();
-  const Stream& queried = find_stream(lock, stream);
+  const Stream& queried = own_stream(lock, stream);
   if (!queried.has_finished(queried.timeline.now)) return false;
   order_host_after(lock, queried.timeline);
   report_touches(lock);
@@ -88,16 +88,21 @@ bool query_stream(void* stream) {
 }
 
 void throw_stream_fault(void* stream) {
-  if (!Stream::any_fault()) return;
-  const Lock lock = lock_runtime();
-  Stream& faulty = find_stream(lock, stream);
-  faulty.throw_fault(faulty.timeline.now);
+  if (!Stream::any_fault() && !touches_are_pending()) return;
+  Lock lock = lock_runtime();
+  const auto faulty = find_stream(lock, stream).shared_from_this();
+  conclude_synchronization(lock, *faulty, faulty->timeline.now);
 }
 
 void poll_races() {
   Lock lock = lock_runtime();
   end_touched_watches(lock);
   report_touches(lock);
+}
+
+void dismiss_races() {
+  poll_races();
+  drop_pending_race(lock_runtime());
 }
 
 }  // namespace hostnpu::runtime

@@ -26,6 +26,8 @@ void throw_stream_fault(void* stream);
 
 // Looks for races that show only afterwards, so that the findings are complete.
 void poll_races();
+// The same, but strict mode will not raise what has been found so far.
+void dismiss_races();
 
 // Notes that the host knows all of this to be over.
 void order_host_after(const Lock& lock, const Clock& clock);

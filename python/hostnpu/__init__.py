@@ -4,6 +4,7 @@
 importing it does not import PyTorch.
 """
 
+from hostnpu._findings import Finding, clear_findings, dropped_findings, findings
 from hostnpu._trace import (
     Launch,
     MemorySample,
@@ -14,9 +15,13 @@ from hostnpu._trace import (
 )
 
 __all__ = [
+    "Finding",
     "Launch",
     "MemorySample",
     "Trace",
+    "clear_findings",
+    "dropped_findings",
+    "findings",
     "memory_history",
     "record_memory_history",
     "trace",

@@ -105,7 +105,7 @@ aclError hostnpuVisitFindings(hostnpuFindingVisitor visitor, void* context, uint
 
 aclError hostnpuClearFindings() {
   return guarded(__func__, [] {
-    runtime::poll_races();
+    runtime::dismiss_races();
     runtime::clear_findings();
   });
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <utility>
 
@@ -36,11 +37,15 @@ struct Watch {
 auto& watches = *new std::vector<Watch>;  // Oldest first.
 auto& touched = *new std::vector<PinnedTransfer>;
 auto& pending_race = *new std::string;
+std::atomic<bool> anything_pending = false;
+
+void note_pending() { anything_pending = !touched.empty() || !pending_race.empty(); }
 
 // The pages that hold nothing but bytes of a download.
 Pages own_pages(const PinnedTransfer& transfer) {
   const PinnedRows& rows = transfer.rows;
-  if (!transfer.download || rows.height > 1) return {};
+  // Memory that a forked child inherited has one private view, whose pages cannot be dropped.
+  if (!transfer.download || rows.height > 1 || rows.host == rows.address) return {};
   const auto end = reinterpret_cast<uintptr_t>(rows.end());
   return {round_up(reinterpret_cast<uintptr_t>(rows.address), page_bytes()),
           rows.ends_buffer ? round_up(end, page_bytes()) : round_down(end, page_bytes())};
@@ -63,7 +68,9 @@ bool was_touched(const Watch& watch) {
 
 void end_watch(const Watch& watch, bool was_touched) {
   if (!watch.unmapped.empty()) watch.unmapped.advise(MADV_NORMAL);
-  if (was_touched && touched.size() < kMaxWatchedTransfers) touched.push_back(watch.transfer);
+  if (!was_touched || touched.size() == kMaxWatchedTransfers) return;
+  touched.push_back(watch.transfer);
+  note_pending();
 }
 
 template <class Predicate>
@@ -163,17 +170,28 @@ void report_touches(Lock& lock) {
     }
   }
   if (pending_race.empty()) pending_race = error;
+  note_pending();
 }
 
-void throw_pending_race(const Lock& /*lock*/) {
-  if (!pending_race.empty()) fail(Status::Race, "race: ", std::exchange(pending_race, {}));
+bool touches_are_pending() { return anything_pending.load(std::memory_order_relaxed); }
+
+void throw_pending_race(const Lock& lock) {
+  if (pending_race.empty()) return;
+  const std::string message = pending_race;
+  drop_pending_race(lock);
+  fail(Status::Race, "race: ", message);
 }
 
-void forget_watches(const Lock& /*lock*/) {
+void drop_pending_race(const Lock& /*lock*/) {
+  pending_race.clear();
+  note_pending();
+}
+
+void forget_watches(const Lock& lock) {
   for (const Watch& watch : watches) end_watch(watch, false);
   watches.clear();
   touched.clear();
-  pending_race.clear();
+  drop_pending_race(lock);
 }
 
 }  // namespace hostnpu::runtime

@@ -57,8 +57,13 @@ void end_touched_watches(const Lock& lock);
 // Makes findings of the touches that the functions above have seen.
 void report_touches(Lock& lock);
 
+// False if `report_touches` and `throw_pending_race` have nothing to do. Needs no lock.
+bool touches_are_pending();
+
 // In strict mode, throws the oldest such finding that has not been thrown.
 void throw_pending_race(const Lock& lock);
+
+void drop_pending_race(const Lock& lock);
 
 // For a finalisation, and for the child of a fork.
 void forget_watches(const Lock& lock);

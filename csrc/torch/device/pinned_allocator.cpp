@@ -9,7 +9,7 @@
 #include <mutex>
 #include <vector>
 
-#include "acl/acl.h"
+#include "hostnpu/hostnpu.h"
 #include "torch/device/devices.h"
 #include "torch/device/event.h"
 #include "torch/device/status.h"
@@ -43,6 +43,7 @@ class PinnedAllocator final : public at::HostAllocator {
       stats_.allocated_bytes.increase(size);
       ++stats_.num_host_alloc;
     }
+    check(hostnpuSetPinnedExtent(address, bytes), "hostnpuSetPinnedExtent");
     live_.emplace(address, Buffer{size, {}});
     stats_.active_requests.increase(1);
     stats_.active_bytes.increase(size);

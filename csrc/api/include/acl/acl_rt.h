@@ -98,10 +98,10 @@ typedef enum aclrtStreamStatus HOSTNPU_ENUM_BASE {
 aclError aclrtCreateStream(aclrtStream* stream);
 /* `priority` is 0 to 7. */
 aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t priority, uint32_t flag);
-/* Waits for the stream's work. The Force form drops work that has not started. */
 aclError aclrtCtxGetCurrentDefaultStream(aclrtStream* stream);
 /* Counts a device's streams in order of creation; the default one is 0. */
 aclError aclrtStreamGetId(aclrtStream stream, int32_t* streamId);
+/* Waits for the stream's work. The Force form drops work that has not started. */
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtDestroyStreamForce(aclrtStream stream);
 /* Returns the fault of an earlier task, if there was one. */

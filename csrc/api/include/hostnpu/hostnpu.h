@@ -40,7 +40,8 @@ aclError hostnpuSetParallelFor(hostnpuParallelFor hook);
 
 /* ---- Faults ---- */
 
-/* Reports and clears the stream's kernel fault, if it has one, without synchronising. */
+/* Reports and clears the stream's kernel fault, if it has one, without synchronising. In strict mode
+ * it also reports a race on pinned memory that has been found since the last synchronisation. */
 aclError hostnpuTakeStreamFault(aclrtStream stream);
 
 /* ---- Host launches: running the caller's own code on device memory ---- */
@@ -91,7 +92,7 @@ typedef struct hostnpuSourceLine hostnpuSourceLine;
 typedef struct hostnpuClient {
   const hostnpuSourceLine* (*sourceLine)(void);             /* Of the call in progress, or null. */
   const char* (*describe)(const hostnpuSourceLine* source); /* "train.py:12", static. */
-  void (*warn)(const char* text);
+  void (*warn)(const char* text, const hostnpuSourceLine* source); /* `source` may be null. */
   const char* orderStreams; /* The calls that make one stream wait for another. Static. */
   const char* awaitStream;  /* The calls that make the host wait for a stream. Static. */
 } hostnpuClient;

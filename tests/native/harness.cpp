@@ -1,0 +1,113 @@
+#include "harness.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "hostnpu/hostnpu.h"
+
+namespace hostnpu::test {
+namespace {
+
+using Test = std::pair<std::string_view, void (*)()>;
+
+std::vector<Test>& tests() {
+  static std::vector<Test> all;
+  return all;
+}
+
+// HOSTNPU_ISA stays, to run the whole program on another kernel level.
+void reset_process() {
+  aclFinalize();
+  hostnpuClearFindings();
+  hostnpuSetClient(nullptr);
+  aclGetRecentErrMsg();
+  aclrtGetLastError(ACL_RT_THREAD_LEVEL);
+  for (const char* name : {"HOSTNPU_CHIP", "HOSTNPU_DEVICES", "HOSTNPU_MEMORY", "HOSTNPU_STRICT",
+                           "HOSTNPU_CHECK", "ASCEND_RT_VISIBLE_DEVICES"}) {
+    unsetenv(name);
+  }
+  static const std::string level = [] {
+    const char* const given = std::getenv("HOSTNPU_ISA");
+    return given != nullptr ? given : "";
+  }();
+  setenv("HOSTNPU_ISA", level.c_str(), 1);
+}
+
+bool passes(const Test& test) {
+  try {
+    test.second();
+    return true;
+  } catch (const std::exception& error) {
+    std::cerr << "FAILED " << test.first << "\n  " << error.what() << '\n';
+    return false;
+  }
+}
+
+std::string recent_message() {
+  const char* const message = aclGetRecentErrMsg();
+  return message != nullptr ? message : "";
+}
+
+}  // namespace
+
+bool add_test(const char* name, void (*body)()) noexcept {
+  tests().emplace_back(name, body);
+  return true;
+}
+
+void fail_test(const std::string& message, Where where) {
+  throw std::runtime_error(concat(where.file_name(), ':', where.line(), ": ", message));
+}
+
+void expect_contains(std::string_view text, std::string_view part, Where where) {
+  if (text.find(part) == text.npos) fail_test(concat('"', text, "\" lacks \"", part, '"'), where);
+}
+
+void ok(int status, Where where) {
+  if (status != 0) fail_test(concat("status ", status, ": ", recent_message()), where);
+}
+
+void refused(int status, int expected, std::string_view part, Where where) {
+  const std::string message = recent_message();
+  if (status != expected) {
+    fail_test(concat("status ", status, ", expected ", expected, ": ", message), where);
+  }
+  if (message.empty()) fail_test("the failure left no message", where);
+  expect_contains(message, part, where);
+}
+
+void set_variable(const char* name, const char* value) { setenv(name, value, 1); }
+
+int in_child(void (*body)()) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(passes({"in a child", body}) ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+}  // namespace hostnpu::test
+
+int main(int count, char** arguments) {
+  using namespace hostnpu::test;
+  const std::string_view word = count > 1 ? arguments[1] : "";
+  int passed = 0;
+  int failed = 0;
+  for (const Test& test : tests()) {
+    if (test.first.find(word) == std::string_view::npos) continue;
+    reset_process();
+    ++(passes(test) ? passed : failed);
+  }
+  reset_process();
+  std::cout << passed << " passed, " << failed << " failed\n";
+  return failed == 0 && passed > 0 ? 0 : 1;
+}
