@@ -4,6 +4,7 @@ set(to_floating "Tensor self: Bool|Integers|Floats, out Tensor out")
 operator(aclnnSin ${to_floating} "out = sin(self)." DTYPES Floats)
 operator(aclnnCos ${to_floating} "out = cos(self)." DTYPES Floats)
 operator(aclnnTanh ${to_floating} "out = tanh(self)." DTYPES Floats)
+operator(aclnnLog ${to_floating} "out = log(self)." DTYPES Floats ASSUMED "the header and signature")
 operator(aclnnTanhBackward "Tensor gradOutput, Tensor output, out Tensor gradInput"
   "The gradient of Tanh, from its result." DTYPES Floats|Double ${header_assumed})
 

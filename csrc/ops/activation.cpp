@@ -15,6 +15,10 @@ Plan tanh(const Tensor& self, const Tensor& out) {
   return map<"tanh">(floating(self.dtype), out, self);
 }
 
+Plan log(const Tensor& self, const Tensor& out) {
+  return map<"log">(floating(self.dtype), out, self);
+}
+
 Plan tanh_backward(const Tensor& grad_output, const Tensor& output, const Tensor& grad_input) {
   return map<"tanh_backward">(common_type(grad_output, output), grad_input, grad_output, output);
 }

@@ -9,7 +9,7 @@ from support import KERNEL_LEVELS, run_fresh
 from .cases import Maker, all_cases, map_tensors
 from .layouts import LAYOUTS, contiguous
 
-CASES = all_cases()
+CASES = {case.name: case for case in all_cases()}
 
 # Relative and absolute. A half-precision result is judged against float64, so it may differ by its
 # one final rounding and little more.
@@ -50,6 +50,8 @@ def assert_matches(case, actual, expected, label):
     for index, (result, (dtype, values)) in enumerate(zip(actual, expected, strict=True)):
         assert (result.device.type, result.dtype) == ("npu", dtype), label
         rtol, atol = TOLERANCES.get(dtype, (0, 0))
+        if case.rounds_inside and values.numel() > 0:
+            atol = max(atol, rtol * values.abs().max().item() / case.spread)
         # What overflows the result's dtype is expected to be infinite.
         values = torch.where(values.to(dtype).isinf(), values.to(dtype).to(values.dtype), values)
         torch.testing.assert_close(
@@ -62,7 +64,8 @@ def assert_matches(case, actual, expected, label):
         )
 
 
-def check_values(case):
+def check_values(name):
+    case = CASES[name]
     for dtype in case.dtypes:
         with hostnpu.trace() as trace:
             for number, sample in enumerate(case.samples(Maker(dtype))):
@@ -75,7 +78,8 @@ def check_values(case):
         assert not [launch.name for launch in trace.launches if launch.route == "host"], dtype
 
 
-def check_threads(case):
+def check_threads(name):
+    case = CASES[name]
     for dtype in [dtype for dtype in case.dtypes if dtype == torch.bfloat16] + [case.dtypes[0]]:
         sample = case.large(Maker(dtype))
         results = []
@@ -88,11 +92,11 @@ def check_threads(case):
 
 
 @pytest.mark.parametrize("level", KERNEL_LEVELS)
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_matches_cpu(case, level):
-    run_fresh(lambda: check_values(case), isa=level)
+@pytest.mark.parametrize("name", CASES)
+def test_matches_cpu(name, level):
+    run_fresh(check_values, name, isa=level)
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case.large], ids=lambda case: case.name)
-def test_large_result_is_right_and_independent_of_threads(case):
-    run_fresh(lambda: check_threads(case))
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.large])
+def test_large_result_is_right_and_independent_of_threads(name):
+    run_fresh(check_threads, name)

@@ -29,6 +29,7 @@ Packet gelu_gate(Packet x) { return sigmoid(kGeluScale * x * (1.0F + kGeluCubic 
 const Define kSin("sin", on_packets([](Packet x) { return sin(x); }));
 const Define kCos("cos", on_packets([](Packet x) { return cos(x); }));
 const Define kTanh("tanh", on_packets([](Packet x) { return tanh(x); }));
+const Define kLog("log", on_packets([](Packet x) { return log(x); }));
 const Define kSilu("silu", on_packets([](Packet x) { return x / (1.0F + exp(-x)); }));
 const Define kGelu("gelu", on_packets([](Packet x) { return x * normal_cdf(x, gaussian(x)); }));
 const Define kGeluTanh("gelu_tanh", on_packets([](Packet x) { return x * gelu_gate(x); }));

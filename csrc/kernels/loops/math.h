@@ -8,7 +8,12 @@ namespace hostnpu::kernels {
 inline Packet abs(Packet x) { return Eigen::internal::pabs(x); }
 inline Packet sin(Packet x) { return Eigen::internal::psin(x); }
 inline Packet cos(Packet x) { return Eigen::internal::pcos(x); }
-inline Packet log(Packet x) { return Eigen::internal::plog(x); }
+
+// Eigen's takes a subnormal for the smallest normal, so those are scaled up by 2^24 first.
+inline Packet log(Packet x) {
+  const auto tiny = x < 0x1p-126F;
+  return Eigen::internal::plog(tiny ? x * 0x1p24F : x) - (tiny ? splat(16.63553233F) : splat(0));
+}
 
 // Results below the smallest normal float are exactly 0, which masking by -inf relies on.
 inline Packet exp(Packet x) {

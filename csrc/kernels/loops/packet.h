@@ -15,7 +15,7 @@ inline Packet splat(float value) { return Eigen::internal::pset1<Packet>(value);
 inline Packet load(const float* from) { return Eigen::internal::ploadu<Packet>(from); }
 inline void store(float* to, Packet value) { Eigen::internal::pstoreu(to, value); }
 
-// For the last `count` < kLanes elements of a row. Computing them as a packet too keeps each
+// For the last `count` <= kLanes elements of a row. Computing them as a packet too keeps each
 // element's result independent of its position.
 inline Packet load_part(const float* from, int64_t count, float padding = 0) {
 #ifdef __AVX512F__

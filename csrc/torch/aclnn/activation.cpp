@@ -1,6 +1,7 @@
 #include <ATen/ops/cos_meta.h>
 #include <ATen/ops/gelu_backward_meta.h>
 #include <ATen/ops/gelu_meta.h>
+#include <ATen/ops/log_meta.h>
 #include <ATen/ops/silu_backward_meta.h>
 #include <ATen/ops/silu_meta.h>
 #include <ATen/ops/sin_meta.h>
@@ -11,6 +12,7 @@
 #include "aclnnop/aclnn_cos.h"
 #include "aclnnop/aclnn_gelu_backward_v2.h"
 #include "aclnnop/aclnn_gelu_v2.h"
+#include "aclnnop/aclnn_log.h"
 #include "aclnnop/aclnn_relu.h"
 #include "aclnnop/aclnn_silu.h"
 #include "aclnnop/aclnn_silu_backward.h"
@@ -53,6 +55,7 @@ void gelu_backward(const Iterator& op, const Outputs& out, const Tensor& grad, c
 const Registration kActivation([] {
   elementwise<structured_sin>({"sin", "sin_", "sin.out"}, ACLNN(Sin));
   elementwise<structured_cos>({"cos", "cos_", "cos.out"}, ACLNN(Cos));
+  elementwise<structured_log>({"log", "log_", "log.out"}, ACLNN(Log));
   elementwise<structured_tanh>({"tanh", "tanh_", "tanh.out"}, ACLNN(Tanh));
   elementwise<structured_tanh_backward>({"tanh_backward", nullptr, "tanh_backward.grad_input"},
                                         ACLNN(TanhBackward));

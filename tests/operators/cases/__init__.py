@@ -88,6 +88,9 @@ class Case:
     spread: float = 1.0
     """Scales the absolute tolerance, for results that are sums of many terms: about the root of
     their count."""
+    rounds_inside: bool = False
+    """The call is two operators with a rounded result between them, so a small element may be off
+    by the rounding of a large one."""
 
     @property
     def name(self):

@@ -89,6 +89,7 @@ CASES = [
     unary("Sin", torch.sin, FLOATS + INTEGERS),
     unary("Cos", torch.cos, FLOATS + INTEGERS),
     unary("Tanh", torch.tanh, FLOATS + INTEGERS),
+    unary("Log", torch.log, FLOATS + INTEGERS),
     binary("TanhBackward", aten.tanh_backward, FLOATING),
     unary("Relu", torch.relu, REAL),
     unary("Relu", torch.relu_, REAL, variant="inplace"),

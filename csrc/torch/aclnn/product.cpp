@@ -1,0 +1,84 @@
+#include <ATen/ExpandUtils.h>
+#include <ATen/TensorSubclassLikeUtils.h>
+#include <ATen/ops/addmm_meta.h>
+#include <ATen/ops/bmm_meta.h>
+#include <ATen/ops/matmul_native.h>
+#include <ATen/ops/mm_meta.h>
+#include <c10/core/GradMode.h>
+#include <torch/library.h>
+
+#include "aclnnop/aclnn_addmm.h"
+#include "aclnnop/aclnn_batch_matmul.h"
+#include "aclnnop/aclnn_matmul.h"
+#include "aclnnop/aclnn_mm.h"
+#include "torch/aclnn/structured.h"
+#include "torch/tensor/factories.h"
+
+namespace hostnpu::backend {
+namespace {
+
+using at::Tensor;
+using Meta = at::impl::MetaBase;
+
+constexpr int8_t kKeepDtype = 0;  // cubeMathType
+
+// The operators would take a mix, but PyTorch does not.
+void check_same_dtype(const Tensor& a, const Tensor& b) {
+  TORCH_CHECK(a.scalar_type() == b.scalar_type(),
+              "mat1 and mat2 must have the same dtype, but got ", a.scalar_type(), " and ",
+              b.scalar_type());
+}
+
+void mm(const Meta& /*op*/, const Outputs& out, const Tensor& self, const Tensor& mat2) {
+  check_same_dtype(self, mat2);
+  launch(ACLNN(Mm), self, mat2, out[0], kKeepDtype);
+}
+
+void bmm(const Meta& /*op*/, const Outputs& out, const Tensor& self, const Tensor& mat2) {
+  check_same_dtype(self, mat2);
+  launch(ACLNN(BatchMatMul), self, mat2, out[0], kKeepDtype);
+}
+
+void addmm(const Meta& /*op*/, const Outputs& out, const Tensor& self, const Tensor& mat1,
+           const Tensor& mat2, const c10::Scalar& beta, const c10::Scalar& alpha) {
+  launch(ACLNN(Addmm), self, mat1, mat2, beta, alpha, out[0], kKeepDtype);
+}
+
+const Registration kProduct([] {
+  structured<at::meta::structured_mm>({"mm", nullptr, "mm.out"}, mm);
+  structured<at::meta::structured_bmm>({"bmm", nullptr, "bmm.out"}, bmm);
+  structured<at::meta::structured_addmm>({"addmm", "addmm_", "addmm.out"}, addmm);
+});
+
+// Whether nothing needs to see how a product with this operand decomposes: neither autograd, nor a
+// tensor subclass, mode or transform.
+bool is_plain_operand(const Tensor& tensor) {
+  constexpr int64_t kOperatorRank = 8;
+  const c10::ScalarType dtype = tensor.scalar_type();
+  return (dtype == c10::kFloat || dtype == c10::kHalf || dtype == c10::kBFloat16) &&
+         !at::isTensorSubclassLike(tensor) && !tensor.is_nested() && !tensor.is_neg() &&
+         !tensor._is_zerotensor() && tensor.dim() >= 2 && tensor.dim() <= kOperatorRank &&
+         !(tensor.requires_grad() && c10::GradMode::is_enabled()) &&
+         !tensor._fw_grad(/*level=*/0).defined();
+}
+
+// matmul has no derivative of its own, so only such calls can be one launch, as on a card. The
+// others, and those that are in error, decompose into mm and bmm.
+Tensor matmul(const Tensor& self, const Tensor& other) {
+  if (!is_plain_operand(self) || !is_plain_operand(other) || self.dim() + other.dim() == 4 ||
+      self.scalar_type() != other.scalar_type() || self.device() != other.device() ||
+      self.size(-1) != other.size(-2)) {
+    return at::native::matmul(self, other);
+  }
+  c10::DimVector shape = at::infer_size_dimvector(self.sizes().slice(0, self.dim() - 2),
+                                                  other.sizes().slice(0, other.dim() - 2));
+  shape.append({self.size(-2), other.size(-1)});
+  Tensor out = empty(shape, self.scalar_type(), self.device().index());
+  launch(ACLNN(Matmul), self, other, out, kKeepDtype);
+  return out;
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { library.impl("matmul", matmul); }
+
+}  // namespace
+}  // namespace hostnpu::backend

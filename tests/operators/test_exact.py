@@ -1,0 +1,192 @@
+"""to, fill_, mul and mul_ give the CPU's bits, over every pair of dtypes and every layout."""
+
+import itertools
+import math
+import warnings
+
+import pytest
+import torch
+
+from support import KERNEL_LEVELS, run_fresh
+
+from .cases import EVERY, INTEGERS
+from .layouts import LAYOUTS, contiguous, offset, permuted, strided
+
+PAIRS = list(itertools.product(EVERY, EVERY))
+BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+on_every_level = pytest.mark.parametrize("level", KERNEL_LEVELS)
+
+
+def values(dtype, *shape):
+    """Within the range of int32, where a cast to an integer is defined alike on both devices."""
+    if dtype == torch.bool:
+        return torch.rand(shape) < 0.5
+    if dtype in INTEGERS:
+        return torch.randint(-(2**40), 2**40, shape).to(dtype)
+    return torch.randn(shape, dtype=dtype) * (10 ** torch.randint(-7, 4, shape).double()).to(dtype)
+
+
+def assert_same_bits(actual, expected, *context):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), context
+    actual = actual.cpu()
+    if expected.is_complex():
+        actual, expected = torch.view_as_real(actual), torch.view_as_real(expected)
+    bits = BITS[expected.element_size()]
+    # The payload of a NaN is not specified.
+    same = (actual.view(bits) == expected.view(bits)) | (actual.isnan() & expected.isnan())
+    assert same.all(), (context, actual[~same][:4], expected[~same][:4])
+
+
+def expanded(values, device):
+    return contiguous(values[:1], device).expand(values.shape)
+
+
+def check_casts():
+    warnings.filterwarnings("ignore", "Casting complex values to real")
+    shapes = [(layout, (3, 70, 37)) for layout in [*LAYOUTS, expanded]]
+    shapes += [(offset, ()), (contiguous, (0, 3))]
+    for (source, target), (layout, shape) in itertools.product(PAIRS, shapes):
+        x = values(source, *shape)
+        # Naming the device keeps float64, on a card too.
+        actual = layout(x, "npu").to("npu", target)
+        expected = layout(x, "cpu").to(target)
+        assert_same_bits(actual, expected, source, target, layout.__name__)
+        assert actual.stride() == expected.stride()
+        if layout is not expanded:
+            into = strided(torch.zeros(shape, dtype=target), "npu").copy_(layout(x, "npu"))
+            assert_same_bits(into, expected, source, target, layout.__name__, "copy_")
+
+
+def plain_product(a, b):
+    """The CPU's, except for complex numbers, where its scalar loop may fuse two roundings into one.
+
+    The chip's formula is the plain one with four products, as in the CPU's vector loop.
+    """
+    dtype = torch.result_type(a, b)
+    if not dtype.is_complex:
+        return a * b
+    a, b = (
+        torch.as_tensor(a).to(dtype),
+        torch.tensor(b, dtype=dtype) if not torch.is_tensor(b) else b.to(dtype),
+    )
+    return torch.complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
+
+
+def check_products():
+    operands = [
+        (contiguous, (40, 67), contiguous, (40, 67)),
+        (permuted, (3, 33, 35), offset, (3, 33, 35)),
+        (strided, (9, 41), permuted, (9, 41)),
+        (contiguous, (5, 3, 37), strided, (3, 1)),
+        (offset, (50, 3), contiguous, (3,)),
+        (contiguous, (0, 3), contiguous, (3,)),
+        (contiguous, (35,), offset, ()),
+        (contiguous, (35,), offset, (1,)),
+        (offset, (), contiguous, (35,)),
+        (offset, (), offset, ()),
+    ]
+    for (left, right), (lay_a, shape_a, lay_b, shape_b) in itertools.product(PAIRS, operands):
+        a, b = values(left, *shape_a), values(right, *shape_b)
+        context = left, right, shape_a, shape_b
+        x, y = lay_a(a, "npu"), lay_b(b, "npu")
+        if torch.result_type(a, b) not in EVERY:
+            with pytest.raises(RuntimeError, match="EZ1001"):
+                x * y
+            continue
+        expected = plain_product(a, b)
+        assert_same_bits(x * y, expected, *context)
+        if b.dim() == 0:
+            assert_same_bits(x * b, expected, *context, "from the host")
+        if expected.shape == a.shape and torch.can_cast(expected.dtype, left):
+            assert_same_bits(x.mul_(y), expected.to(left), *context, "in place")
+        else:
+            with pytest.raises(RuntimeError):
+                x.mul_(y)
+            assert_same_bits(x, a, *context, "refused")
+
+
+def check_products_with_numbers():
+    for dtype, number, layout in itertools.product(
+        EVERY, [True, -3, 300, 0.1, 1e5, 2 - 1j], LAYOUTS
+    ):
+        a = values(dtype, 5, 37)
+        if torch.result_type(a, number) not in EVERY:
+            continue
+        expected = plain_product(a, number)
+        assert_same_bits(layout(a, "npu") * number, expected, dtype, number)
+        if torch.can_cast(expected.dtype, dtype):
+            assert_same_bits(layout(a, "npu").mul_(number), expected, dtype, number)
+
+
+def check_fills():
+    numbers = [True, 0, -1, 2.7, 0.5, -0.0, 127, 128, 255, 300, -300, 65504, 1e6, 2**31, 2**62 + 1]
+    numbers += [1e39, math.inf, math.nan, 2 + 0j, 1 - 2j]
+    for dtype, number in itertools.product(EVERY, numbers):
+        base = values(dtype, 6, 75)
+        device = base.to("npu")
+        for view in (
+            lambda x: x[1::2, 3::2],
+            lambda x: x.T[5:],
+            lambda x: x[0].expand(2, 75),
+            lambda x: x,
+        ):
+            try:
+                view(base).fill_(number)
+            except RuntimeError:
+                with pytest.raises(RuntimeError, match="aclnnInplaceFillScalar.*161002"):
+                    view(device).fill_(number)
+            else:
+                view(device).fill_(number)
+            assert_same_bits(device, base, dtype, number)
+    warnings.filterwarnings("ignore", "Casting complex values to real")
+    for (source, target), shape in itertools.product(PAIRS, [(3, 37), (), (0,)]):
+        value = values(source)
+        actual = permuted(torch.zeros(shape, dtype=target), "npu").fill_(value.to("npu"))
+        assert_same_bits(actual, value.to(target).expand(shape), source, target)
+
+
+@on_every_level
+@pytest.mark.parametrize(
+    "check", [check_casts, check_products, check_products_with_numbers, check_fills]
+)
+def test_bits_equal_the_cpus(check, level):
+    run_fresh(check, isa=level)
+
+
+def check_saturation():
+    reals = [math.nan, math.inf, -math.inf, 3e9, -3e9, 1e19, -1e19, 300.7, -1.5, 2.0**31, 0.5] * 7
+
+    def converted(value, bits, signed):
+        wide = max(bits, 32)
+        limit = 2 ** (wide - 1)
+        whole = 0 if math.isnan(value) else int(max(-limit, min(value, limit - 1)))
+        low = whole % 2**bits
+        return low - 2**bits if signed and low >= 2 ** (bits - 1) else low
+
+    for source, target in itertools.product(
+        [torch.float32, torch.float64, torch.bfloat16], INTEGERS
+    ):
+        x = torch.tensor(reals, dtype=source)
+        expected = [
+            converted(value, torch.iinfo(target).bits, target.is_signed) for value in x.tolist()
+        ]
+        assert x.to("npu").to(target).tolist() == expected, (source, target)
+
+
+@on_every_level
+def test_floats_saturate_to_integers_and_nan_gives_zero(level):
+    run_fresh(check_saturation, isa=level)
+
+
+def test_more_than_2_to_the_31_elements():
+    count = 2**31 + 9
+    x = torch.empty(count, dtype=torch.int8, device="npu").fill_(3)
+    x[-5:].fill_(4)
+    x.mul_(x)
+    assert x[:: 2**29].tolist() == [9] * 5
+    assert x[-7:].tolist() == [9, 9, 16, 16, 16, 16, 16]
+    assert x[4 :: 2**31].to(torch.float32).tolist() == [9, 16]
+    assert x.to(torch.uint8)[-6:].tolist() == [9, 16, 16, 16, 16, 16]
+    del x
+    torch.npu.empty_cache()
