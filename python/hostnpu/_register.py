@@ -8,7 +8,7 @@ import torch
 import torch._tensor_str
 from torch.utils.dlpack import DLDeviceType
 
-from hostnpu import _checkpoints, _findings, npu
+from hostnpu import _checkpoints, _compile, _findings, npu
 
 
 def register() -> None:
@@ -19,6 +19,7 @@ def register() -> None:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _checkpoints.allow_vendor_format()
     _findings.watch_program()
+    _compile.keep_inductor_off_the_device()
     _print_on_the_host()
     _name_the_dlpack_device()
 
