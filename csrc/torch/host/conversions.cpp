@@ -3,38 +3,69 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <algorithm>
+
 #include "torch/rules/per_operator.h"
+#include "torch/rules/tensors.h"
 
 namespace hostnpu::backend {
 namespace {
 
 using torch::jit::Stack;
 
+// The CPU lacks float16 or bfloat16 in these, or in their backward forms.
+constexpr std::string_view kLackingHalf[] = {
+    "avg_pool3d",
+    "_upsample_bilinear2d_aa",
+    "_upsample_bicubic2d_aa",
+    "multi_margin_loss",
+    "multilabel_margin_loss",
+    "polygamma",
+    "round",
+    "rrelu_with_noise",
+};
+
 void run_unchanged(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
   op.redispatchBoxed(keys, &stack);
 }
 
-// For a kernel that has been set up to compute in `computed`, where the caller expects `wanted`.
-void run_and_convert(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack,
-                     c10::ScalarType computed, c10::ScalarType wanted) {
-  if (!op.schema().arguments().back().is_out()) {
-    op.redispatchBoxed(keys, &stack);
-    stack[0] = stack[0].toTensor().to(wanted);
-    return;
+// Runs the kernel with `wide` copies of the arguments that are `narrow`, and converts back what it
+// wrote or returned.
+void run_widened(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack,
+                 c10::ScalarType narrow, c10::ScalarType wide) {
+  std::vector<std::pair<at::Tensor, at::Tensor>> written;  // Each copy and its original.
+  for (size_t position = 0; position < stack.size(); ++position) {
+    stack[position] = map_tensors(stack[position], [&](const at::Tensor& tensor) {
+      if (tensor.scalar_type() != narrow) return tensor;
+      at::Tensor copy = tensor.to(wide);
+      if (is_written(op.schema().arguments()[position])) written.emplace_back(copy, tensor);
+      return copy;
+    });
   }
-  const at::Tensor out = stack.back().toTensor();
-  stack.back() = out.new_empty({0}, computed);
   op.redispatchBoxed(keys, &stack);
-  const at::Tensor result = stack[0].toTensor();
-  stack[0] = out.resize_(result.sizes()).copy_(result);
+  for (const auto& [copy, original] : written) original.resize_(copy.sizes()).copy_(copy);
+  for (c10::IValue& value : stack) {
+    value = map_tensors(value, [&](const at::Tensor& result) {
+      for (const auto& [copy, original] : written) {
+        if (result.is_same(copy)) return original;
+      }
+      return result.scalar_type() == wide ? result.to(narrow) : result;
+    });
+  }
+}
+
+void half_as_float(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
+  const c10::ScalarType dtype =
+      std::ranges::find_if(stack, &c10::IValue::isTensor)->toTensor().scalar_type();
+  if (!c10::isReducedFloatingType(dtype)) return run_unchanged(op, keys, stack);
+  run_widened(op, keys, stack, dtype, c10::kFloat);
 }
 
 // (self, bins, min, max)
 void histc_of_integers(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
   const c10::ScalarType dtype = stack[0].toTensor().scalar_type();
   if (!c10::isIntegralType(dtype, /*includeBool=*/false)) return run_unchanged(op, keys, stack);
-  stack[0] = stack[0].toTensor().to(c10::kDouble);
-  run_and_convert(op, keys, stack, c10::kDouble, dtype);
+  run_widened(op, keys, stack, dtype, c10::kDouble);
 }
 
 // (self, dim, half_to_float)
@@ -55,7 +86,7 @@ void softmax_backward_to_half(const c10::OperatorHandle& op, c10::DispatchKeySet
     return run_unchanged(op, keys, stack);
   }
   stack[3] = c10::kFloat;
-  run_and_convert(op, keys, stack, c10::kFloat, input_dtype);
+  run_widened(op, keys, stack, input_dtype, c10::kFloat);
 }
 
 }  // namespace
@@ -67,7 +98,8 @@ HostKernel host_kernel(const c10::OperatorHandle& op) {
   if (name == "_softmax_backward_data" || name == "_log_softmax_backward_data") {
     return softmax_backward_to_half;
   }
-  return run_unchanged;
+  const auto is_prefix = [&](std::string_view family) { return name.starts_with(family); };
+  return std::ranges::any_of(kLackingHalf, is_prefix) ? half_as_float : run_unchanged;
 }
 
 }  // namespace hostnpu::backend

@@ -1,13 +1,13 @@
 #include "torch/host/decompositions.h"
 
+#include <ATen/OpMathType.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/native/transformers/attention.h>
 #include <ATen/ops/_fused_sdp_choice_cpu_dispatch.h>
 #include <ATen/ops/cat.h>
-#include <ATen/ops/empty_like.h>
-#include <ATen/ops/ones_like.h>
 #include <ATen/ops/sigmoid_backward.h>
 #include <ATen/ops/tanh_backward.h>
+#include <ATen/ops/var_mean.h>
 #include <ATen/ops/zeros_like.h>
 #include <torch/library.h>
 
@@ -21,14 +21,6 @@ bool is_given(const OptionalTensor& tensor) { return tensor && tensor->defined()
 
 Tensor with_bias(const Tensor& gates, const OptionalTensor& bias) {
   return is_given(bias) ? gates.add(*bias) : gates;
-}
-
-// The CPU's kernel takes no generator, so it would draw from the CPU's.
-std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
-                                          std::optional<bool> train) {
-  if (!train.value_or(true)) return {input.clone(), at::ones_like(input, c10::kBool)};
-  const Tensor mask = at::empty_like(input, c10::kBool).bernoulli_(1 - p);
-  return {input.mul(mask).mul_(p == 1 ? 0 : 1 / (1 - p)), mask};
 }
 
 // The workspace holds the four gates after their activations.
@@ -100,6 +92,85 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> gru_cell_backward(const Tenso
           has_bias ? grad_hidden.sum(0) : Tensor()};
 }
 
+// SyncBatchNorm works in steps, between which the processes exchange sums. Channels are axis 1,
+// and statistics are float32 for half precision.
+
+Tensor widened(const Tensor& tensor) { return tensor.to(at::toOpMathType(tensor.scalar_type())); }
+
+c10::DimVector all_but_channels(const Tensor& input) {
+  c10::DimVector axes{0};
+  for (int64_t axis = 2; axis < input.dim(); ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Tensor along_channels(const Tensor& values, const Tensor& input) {
+  c10::DimVector shape(input.dim() - 1, 1);
+  shape[0] = input.size(1);
+  return values.reshape(shape);
+}
+
+Tensor channel_scale(const Tensor& invstd, const OptionalTensor& weight, const Tensor& input) {
+  return along_channels(is_given(weight) ? invstd.mul(*weight) : invstd, input);
+}
+
+std::tuple<Tensor, Tensor> batch_norm_stats(const Tensor& input, double eps) {
+  const auto [variance, mean] =
+      at::var_mean(widened(input), all_but_channels(input), /*unbiased=*/false);
+  return {mean, variance.add(eps).rsqrt()};
+}
+
+// `means` and `invstds` have a row for each process, and `counts` an element.
+std::tuple<Tensor, Tensor> batch_norm_gather_stats(const Tensor& /*input*/, const Tensor& means,
+                                                   const Tensor& invstds,
+                                                   const OptionalTensor& running_mean,
+                                                   const OptionalTensor& running_var,
+                                                   double momentum, double eps,
+                                                   const Tensor& counts) {
+  const Tensor weights = widened(counts).unsqueeze(1);
+  const Tensor total = weights.sum();
+  const Tensor mean = means.mul(weights).sum(0).div(total);
+  const Tensor squares = invstds.pow(-2).sub(eps).add(means.sub(mean).square()).mul(weights).sum(0);
+  if (is_given(running_mean)) running_mean->mul_(1 - momentum).add_(mean, momentum);
+  if (is_given(running_var)) {
+    running_var->mul_(1 - momentum).add_(squares.div(total.sub(1)), momentum);
+  }
+  return {mean, squares.div(total).add(eps).rsqrt()};
+}
+
+Tensor batch_norm_elemt(const Tensor& input, const OptionalTensor& weight,
+                        const OptionalTensor& bias, const Tensor& mean, const Tensor& invstd,
+                        double /*eps*/) {
+  const Tensor result =
+      input.sub(along_channels(mean, input)).mul_(channel_scale(invstd, weight, input));
+  if (is_given(bias)) result.add_(along_channels(*bias, input));
+  return result.to(input.scalar_type());
+}
+
+// Returns the sums of `grad` and of its product with the centred input, and the gradients of the
+// weight and the bias.
+std::tuple<Tensor, Tensor, Tensor, Tensor> batch_norm_backward_reduce(
+    const Tensor& grad, const Tensor& input, const Tensor& mean, const Tensor& invstd,
+    const OptionalTensor& weight, bool /*wants_input*/, bool wants_weight, bool wants_bias) {
+  const c10::DimVector axes = all_but_channels(input);
+  const Tensor sum = widened(grad).sum(axes);
+  const Tensor centred_sum = input.sub(along_channels(mean, input)).mul_(grad).sum(axes);
+  const c10::ScalarType dtype = (is_given(weight) ? *weight : sum).scalar_type();
+  return {sum, centred_sum, wants_weight ? centred_sum.mul(invstd).to(dtype) : Tensor(),
+          wants_bias ? sum.to(dtype, /*non_blocking=*/false, /*copy=*/true) : Tensor()};
+}
+
+Tensor batch_norm_backward_elemt(const Tensor& grad, const Tensor& input, const Tensor& mean,
+                                 const Tensor& invstd, const OptionalTensor& weight,
+                                 const Tensor& sum, const Tensor& centred_sum,
+                                 const Tensor& counts) {
+  const Tensor total = counts.sum();
+  const Tensor slope = along_channels(centred_sum.mul(invstd.square()).div(total), input);
+  return grad.sub(along_channels(sum.div(total), input))
+      .sub_(input.sub(along_channels(mean, input)).mul_(slope))
+      .mul_(channel_scale(invstd, weight, input))
+      .to(input.scalar_type());
+}
+
 // This answer keeps TransformerEncoder off the path that needs nested tensors.
 bool mask_is_left_aligned(const Tensor& /*input*/, const Tensor& /*mask*/) { return false; }
 
@@ -113,11 +184,15 @@ void add(torch::Library& aten, const char* name, Kernel kernel) {
 }  // namespace
 
 void register_decompositions(torch::Library& aten) {
-  add(aten, "aten::native_dropout", native_dropout);
   add(aten, "aten::_thnn_fused_lstm_cell", lstm_cell);
   add(aten, "aten::_thnn_fused_lstm_cell_backward_impl", lstm_cell_backward);
   add(aten, "aten::_thnn_fused_gru_cell", gru_cell);
   add(aten, "aten::_thnn_fused_gru_cell_backward", gru_cell_backward);
+  add(aten, "aten::batch_norm_stats", batch_norm_stats);
+  add(aten, "aten::batch_norm_gather_stats_with_counts", batch_norm_gather_stats);
+  add(aten, "aten::batch_norm_elemt", batch_norm_elemt);
+  add(aten, "aten::batch_norm_backward_reduce", batch_norm_backward_reduce);
+  add(aten, "aten::batch_norm_backward_elemt", batch_norm_backward_elemt);
   add(aten, "aten::_nested_tensor_from_mask_left_aligned", mask_is_left_aligned);
 
   // Without a chooser attention takes memory quadratic in the length. The CPU's looks only at

@@ -1,0 +1,237 @@
+"""Compares the device with the CPU on one operator of PyTorch's `op_db`.
+
+Runs in a process of its own: a kernel may crash, and PyTorch's test utilities change global flags.
+"""
+
+import functools
+import itertools
+import warnings
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map
+
+import hostnpu
+
+# Their results hold whatever the memory did.
+UNINITIALISED = {"empty", "empty_like", "empty_strided", "empty_permuted"}
+UNINITIALISED |= {"new_empty", "new_empty_strided"}
+
+# PyTorch wants a tensor of split points on the CPU.
+KEEPS_ARGUMENTS_ON_CPU = {"tensor_split"}
+
+DRAWS = 100
+# Two samples of DRAWS from one distribution differ by more than this once in 10^5 times.
+KOLMOGOROV_SMIRNOV_LIMIT = 0.35
+
+# Our kernels add up in another order than the CPU's, and round half precision less often. Where
+# they differ from it, they may be this many times as far from the float64 result as the CPU is.
+ERROR_FACTOR = 4
+
+
+@functools.cache
+def operators():
+    from torch.testing._internal import common_methods_invocations as database
+
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")
+    # Left alone, each random operator would reseed before every call.
+    database.wrapper_set_seed = lambda op, *arguments, **options: op(*arguments, **options)
+    return {op.full_name: op for op in database.op_db}
+
+
+def names():
+    return list(operators())
+
+
+def check(name, sample_count):
+    """For each check that the CPU can run, None if it passed and otherwise what went wrong."""
+    op = operators()[name]
+    hostnpu.clear_findings()
+    outcomes = {}
+    for label, (dtype, form) in CHECKS.items():
+        for sample in _samples(op, dtype, form, sample_count):
+            try:
+                if _compare(op, form, sample):
+                    outcomes[label] = None
+            except Exception as error:
+                outcomes[label] = f"{type(error).__name__}: {error}\nfor {sample.summary()}"
+                break
+    races = [finding.message for finding in hostnpu.findings() if finding.kind == "race"]
+    return outcomes, races
+
+
+def _forward(op, sample, first, arguments, options):
+    return op(first, *arguments, **options)
+
+
+def _non_contiguous(*arguments):
+    return _forward(*arguments)
+
+
+def _out(op, sample, first, arguments, options):
+    out = tree_map(lambda result: result.new_empty(0), op(first, *arguments, **options))
+    op(first, *arguments, **options, out=out if torch.is_tensor(out) else tuple(out))
+    return out
+
+
+def _backward(op, sample, first, arguments, options):
+    inputs = _differentiable((first, arguments, options))
+    outputs = _differentiable(sample.output_process_fn_grad(op(first, *arguments, **options)))
+    weights = [
+        torch.arange(output.numel()).cos().view(output.shape).to(output.device, output.dtype)
+        for output in outputs
+    ]
+    return torch.autograd.grad(outputs, inputs, weights, allow_unused=True)
+
+
+CHECKS = {
+    "float32": (torch.float32, _forward),
+    "bfloat16": (torch.bfloat16, _forward),
+    "int64": (torch.int64, _forward),
+    "out": (torch.float32, _out),
+    "non-contiguous": (torch.float32, _non_contiguous),
+    "backward": (torch.float32, _backward),
+}
+
+
+def _differentiable(tree):
+    return [leaf for leaf in tree_leaves(tree) if torch.is_tensor(leaf) and leaf.requires_grad]
+
+
+def _samples(op, dtype, form, count):
+    """`count` of them, spread over the first few times as many."""
+    unsupported = (form is _out and not op.supports_out) or (
+        form is _backward and dtype not in op.supported_backward_dtypes("cpu")
+    )
+    if unsupported or dtype not in op.supported_dtypes("cpu"):
+        return []
+    torch.manual_seed(0)
+    generated = op.sample_inputs("cpu", dtype, requires_grad=form is _backward)
+    samples = list(itertools.islice(generated, 6 * count))
+    samples = samples[:: -(-len(samples) // count) or 1]
+    if form is _non_contiguous:
+        strided = [
+            sample for sample in samples if not getattr(sample.input, "is_sparse_csr", False)
+        ]
+        return [sample.noncontiguous() for sample in strided]
+    return samples
+
+
+def _copy_to(device, tree, widen=False):
+    """Keeps strides, offsets and shared storages. `widen` makes floating types float64."""
+    storages = {}
+
+    def copy(value):
+        if isinstance(value, torch.dtype) and widen and value.is_floating_point:
+            return torch.float64
+        if not torch.is_tensor(value):
+            return (
+                device if isinstance(value, str | torch.device) and str(value) == "cpu" else value
+            )
+        source, dtype = value.detach(), copy(value.dtype)
+        if value.layout != torch.strided:
+            return source.to(device, dtype, copy=True).requires_grad_(value.requires_grad)
+        source = source.resolve_conj().resolve_neg()
+        key = source.untyped_storage()._cdata, dtype
+        if key not in storages:
+            whole = source.new_empty(0).set_(source.untyped_storage())
+            storages[key] = whole, whole.to(device, dtype, copy=True)
+        view = storages[key][1].as_strided(source.shape, source.stride(), source.storage_offset())
+        return view.detach().requires_grad_(value.requires_grad)
+
+    return tree_map(copy, tree)
+
+
+def _compare(op, form, sample):
+    """False if the CPU has no answer either."""
+
+    def run(device, widen=False):
+        inputs = sample.input, sample.args, sample.kwargs
+        first, arguments, options = _copy_to(device, inputs, widen)
+        if op.name in KEEPS_ARGUMENTS_ON_CPU:
+            arguments = sample.args
+        if op.is_factory_function:
+            options = {**options, "device": device}
+        results = tree_leaves(form(op, sample, first, arguments, options))
+        return [_fetch(result) for result in results]
+
+    cpu_state = torch.get_rng_state()
+    try:
+        expected = run("cpu")
+    except Exception:
+        return False
+    if not torch.equal(torch.get_rng_state(), cpu_state):
+        _compare_random(run, expected)
+        return True
+    actual = run("npu")
+    assert _describe(actual) == _describe(expected), f"{_describe(actual)}, {_describe(expected)}"
+    if op.name not in UNINITIALISED:
+        compare_values(actual, expected, lambda: run("cpu", widen=True))
+    return True
+
+
+def _fetch(result):
+    if not torch.is_tensor(result):
+        return result
+    result = result.detach().cpu()
+    return result if result.layout == torch.strided else result.to_dense()
+
+
+def _describe(results):
+    return [(item.dtype, item.shape) if torch.is_tensor(item) else type(item) for item in results]
+
+
+def _assert_close(actual, expected, **tolerances):
+    if torch.is_tensor(expected) or isinstance(expected, float):
+        torch.testing.assert_close(actual, expected, equal_nan=True, **tolerances)
+    else:
+        assert actual == expected, f"{actual} is not {expected}"
+
+
+def compare_values(actual, expected, compute_exact):
+    for position, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
+        try:
+            _assert_close(ours, theirs)
+        except AssertionError:
+            if not (torch.is_tensor(theirs) and theirs.is_floating_point()):
+                raise
+            exact = compute_exact()[position].double()
+            cpu_error = (theirs - exact).abs().nan_to_num(0, 0).max().item()
+            rtol, atol = torch.testing._comparison.default_tolerances(theirs)
+            _assert_close(ours.double(), exact, rtol=rtol, atol=atol + ERROR_FACTOR * cpu_error)
+
+
+def _compare_random(run, expected):
+    cpu_state, state = torch.get_rng_state(), torch.npu.get_rng_state()
+    draws = [run("npu") for _ in range(DRAWS)]
+    assert torch.equal(torch.get_rng_state(), cpu_state), "the CPU's generator was used"
+    assert _describe(draws[0]) == _describe(expected)
+    torch.npu.set_rng_state(state)
+    for again, first in zip(run("npu"), draws[0], strict=True):
+        if torch.is_tensor(first):
+            _assert_close(again, first, rtol=0, atol=0)
+
+    cpu_draws = [run("cpu") for _ in range(DRAWS)]
+    for position, result in enumerate(expected):
+        if torch.is_tensor(result) and result.numel() > 0:
+            compare_distributions(
+                torch.stack([draw[position] for draw in draws]),
+                torch.stack([draw[position] for draw in cpu_draws]),
+            )
+
+
+def compare_distributions(ours, theirs):
+    """Elements of one draw may depend on each other, so each draw is reduced to a few numbers."""
+    rtol, atol = torch.testing._comparison.default_tolerances(theirs)
+    ours, theirs = (draws.reshape(DRAWS, -1).real.double().nan_to_num() for draws in (ours, theirs))
+    rounding = atol + rtol * theirs.abs().median()
+    for name, statistic in {
+        "first element": lambda draws: draws[:, 0],
+        "mean": lambda draws: draws.mean(1),
+        "spread": lambda draws: draws.std(1, correction=0),
+    }.items():
+        samples = [statistic(draws).sort().values for draws in (ours, theirs)]
+        for a, b in itertools.permutations(samples):
+            below_in_b = torch.searchsorted(b, a + rounding, right=True)
+            distance = (torch.arange(1, DRAWS + 1) - below_in_b).max().item() / DRAWS
+            assert distance < KOLMOGOROV_SMIRNOV_LIMIT, f"the {name} has another distribution"

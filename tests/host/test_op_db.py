@@ -1,0 +1,105 @@
+"""PyTorch's own operator samples give on the device what they give on the CPU.
+
+Select operators by their name in `op_db`: pytest tests/host/test_op_db.py -k "softmax or gelu"
+"""
+
+import functools
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+
+import op_db_worker
+import pytest
+import torch
+
+# What is known to fail, by operator: the checks, and why.
+FAILURES = {}
+
+# What the chip refuses, which does not count towards the rate. Listed all the same, so that a
+# wrong refusal shows.
+REFUSED = {
+    "chalf": ("float32 bfloat16 int64 non-contiguous backward", "Only 950 casts to COMPLEX32."),
+}
+
+SAMPLE_COUNTS = [
+    pytest.param(5, id="few"),
+    pytest.param(60, id="many", marks=pytest.mark.long),
+]
+
+
+@functools.cache
+def worker():
+    return ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("forkserver"))
+
+
+@functools.cache
+def check(name, sample_count):
+    """A crash costs one operator: the next gets a new worker."""
+    try:
+        return worker().submit(op_db_worker.check, name, sample_count).result()
+    except BrokenProcessPool:
+        worker.cache_clear()
+        return dict.fromkeys(op_db_worker.CHECKS, "crashed"), []
+
+
+NAMES = worker().submit(op_db_worker.names).result()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _stop_the_worker():
+    yield
+    worker().shutdown()
+    worker.cache_clear()
+
+
+def listed(table, name):
+    return set(table[name][0].split()) if name in table else set()
+
+
+@pytest.mark.parametrize("sample_count", SAMPLE_COUNTS)
+@pytest.mark.parametrize("name", NAMES)
+def test_operator(name, sample_count):
+    outcomes, races = check(name, sample_count)
+    failed = {label: error for label, error in outcomes.items() if error is not None}
+    known = listed(FAILURES, name) | listed(REFUSED, name)
+    assert "crashed" not in failed.values()
+    if new := [f"{label}: {error}" for label, error in failed.items() if label not in known]:
+        pytest.fail("\n\n".join(new), pytrace=False)
+    assert known <= failed.keys(), "passes now: take it off the list"
+    assert all("161002" in failed[label] for label in listed(REFUSED, name))
+    assert races == []
+
+
+def test_lists_name_real_operators():
+    assert FAILURES.keys() | REFUSED.keys() <= set(NAMES)
+
+
+def test_the_comparison_of_values_can_fail():
+    exact = torch.linspace(1, 2, 50, dtype=torch.float64)
+    rounded = exact.bfloat16()
+    op_db_worker.compare_values([rounded * 1.01], [rounded], lambda: [exact])
+    with pytest.raises(AssertionError):
+        op_db_worker.compare_values([rounded * 1.06], [rounded], lambda: [exact])
+
+
+def test_the_comparison_of_distributions_can_fail():
+    first, second = torch.randn(2, op_db_worker.DRAWS, 25)
+    op_db_worker.compare_distributions(first, second)
+    for wrong in (first + 0.3, first * 1.3, first[:1].expand_as(first)):
+        with pytest.raises(AssertionError):
+            op_db_worker.compare_distributions(wrong, second)
+
+
+@pytest.mark.parametrize("sample_count", SAMPLE_COUNTS)
+def test_rate(sample_count, capsys):
+    results = {label: [] for label in op_db_worker.CHECKS}
+    for name in NAMES:
+        for label, error in check(name, sample_count)[0].items():
+            if label not in listed(REFUSED, name):
+                results[label].append(error is None)
+    with capsys.disabled():
+        print()
+        for label, passed in results.items():
+            print(f"op_db {label}: {sum(passed)} of {len(passed)}, {sum(passed) / len(passed):.2%}")
+    for label, passed in results.items():
+        assert sum(passed) >= 0.99 * len(passed), label
