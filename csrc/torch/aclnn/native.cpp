@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "torch/host/route.h"
+#include "torch/rules/chip_rules.h"
 #include "torch/rules/gate.h"
 
 namespace hostnpu::backend {
@@ -22,6 +23,7 @@ class GatedKernel final : public c10::OperatorKernel {
     gate(op).admit(arguments);
     Results results;
     try {
+      const InsideKernel inside;
       kernel_(arguments, results);
     } catch (const NotNative&) {
       return run_on_host(op, keys, stack);

@@ -8,6 +8,7 @@
 #include "torch/device/status.h"
 #include "torch/host/decompositions.h"
 #include "torch/host/route.h"
+#include "torch/rules/composites.h"
 #include "torch/rules/gate.h"
 #include "torch/rules/per_operator.h"
 
@@ -30,38 +31,16 @@ constexpr std::string_view kCpuOnlyComposites[] = {
 };
 
 // Sparse kernels that only arrange tensors of indices and values, on whatever device.
+// clang-format off
 constexpr std::string_view kSparseStructure[] = {
-    "_sparse_coo_tensor_with_dims",
-    "_sparse_coo_tensor_with_dims_and_tensors",
-    "empty",
-    "empty_like",
-    "clone",
-    "copy",
-    "copy_sparse_to_sparse",
-    "zero",
-    "zeros",
-    "resize",
-    "sparse_resize",
-    "sparse_resize_and_clear",
-    "resize_as_sparse",
-    "sparse_dim",
-    "dense_dim",
-    "_dimI",
-    "_dimV",
-    "_nnz",
-    "is_coalesced",
-    "_coalesced",
-    "indices",
-    "_indices",
-    "values",
-    "_values",
-    "crow_indices",
-    "col_indices",
-    "ccol_indices",
-    "row_indices",
-    "is_pinned",
-    "_pin_memory",
+    "_sparse_coo_tensor_with_dims", "_sparse_coo_tensor_with_dims_and_tensors",
+    "empty", "empty_like", "clone", "copy", "copy_sparse_to_sparse", "zero", "zeros",
+    "resize", "sparse_resize", "sparse_resize_and_clear", "resize_as_sparse",
+    "sparse_dim", "dense_dim", "_dimI", "_dimV", "_nnz", "is_coalesced", "_coalesced",
+    "indices", "_indices", "values", "_values", "crow_indices", "col_indices", "ccol_indices",
+    "row_indices", "is_pinned", "_pin_memory",
 };
+// clang-format on
 
 bool contains(c10::ArrayRef<std::string_view> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
@@ -157,6 +136,7 @@ void register_host_route() {
   }
   for (const c10::OperatorHandle& op : operators) {
     const std::string_view family = family_name(op.operator_name());
+    watch_composite(library, op);
     if (needs_claim(op, native_families.contains(family))) {
       claim<route>(library, op, DispatchKey::PrivateUse1);
     }

@@ -3,6 +3,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "torch/device/streams.h"
+#include "torch/rules/chip_rules.h"
 #include "torch/rules/per_operator.h"
 #include "torch/rules/placement.h"
 #include "torch/rules/tensors.h"
@@ -35,6 +36,7 @@ c10::DeviceIndex requested_device(c10::ArrayRef<c10::IValue> arguments) {
 
 struct Gate::Checks {
   c10::OperatorHandle op;
+  const ChipRules& rules;
   std::vector<TensorArgument> tensors;
 };
 
@@ -46,7 +48,7 @@ Gate::Gate(const c10::OperatorHandle& op) {
       tensors.push_back({position, placement_of(op, arguments[position])});
     }
   }
-  checks_ = std::make_shared<Checks>(Checks{op, std::move(tensors)});
+  checks_ = std::make_shared<Checks>(Checks{op, ChipRules::of(op), std::move(tensors)});
 }
 
 const Gate& Gate::of(const c10::OperatorHandle& op) {
@@ -56,6 +58,7 @@ const Gate& Gate::of(const c10::OperatorHandle& op) {
 c10::DeviceIndex Gate::admit(c10::ArrayRef<c10::IValue> arguments) const {
   const Checks& checks = *checks_;
   c10::DeviceIndex device = -1;
+  bool rules_apply = false;
   const TensorArgument* stray = nullptr;
   c10::Device stray_device = c10::kCPU;
   for (const TensorArgument& argument : checks.tensors) {
@@ -63,6 +66,7 @@ c10::DeviceIndex Gate::admit(c10::ArrayRef<c10::IValue> arguments) const {
       const c10::Device found = tensor.device();
       if (found.is_privateuseone() && (device < 0 || found.index() == device)) {
         device = found.index();
+        rules_apply = rules_apply || checks.rules.concern(tensor);
       } else if (stray == nullptr && !is_exempt(tensor, argument.placement)) {
         stray = &argument;
         stray_device = found;
@@ -74,6 +78,7 @@ c10::DeviceIndex Gate::admit(c10::ArrayRef<c10::IValue> arguments) const {
     refuse_device(checks.op, checks.op.schema().arguments()[stray->position], stray_device,
                   c10::Device(c10::kPrivateUse1, device));
   }
+  if (rules_apply) checks.rules.apply(arguments);
   return device;
 }
 

@@ -10,8 +10,8 @@
 namespace hostnpu::backend {
 
 [[noreturn]] inline void refuse_argument(std::string_view op, std::string_view reason) {
-  TORCH_CHECK(false, "call ", op, " failed, error code is 161002\nEZ1001: ", op, ": ", reason,
-              error_line(ErrorCode::AclCall));
+  TORCH_CHECK(false, "call ", op, " failed, error code is 161002", error_line(ErrorCode::AclCall),
+              "\nEZ1001: ", op, ": ", reason);
 }
 
 }  // namespace hostnpu::backend

@@ -18,6 +18,7 @@
 #include "torch/device/devices.h"
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
+#include "torch/rules/chip_rules.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -55,6 +56,9 @@ c10::DeviceIndex factory_device(std::optional<c10::Device> device, std::optional
 at::Tensor empty_kernel(c10::IntArrayRef sizes, std::optional<c10::ScalarType> dtype,
                         std::optional<c10::Layout> /*layout*/, std::optional<c10::Device> device,
                         std::optional<bool> pin_memory, std::optional<c10::MemoryFormat> format) {
+  // PyTorch's kernels pass on their input's format, which is not the user's doing. They leave
+  // `pin_memory` unset, and a call from Python never does.
+  if (pin_memory) check_memory_format("empty", format);
   at::Tensor result =
       empty(sizes, c10::dtype_or_default(dtype), factory_device(device, pin_memory));
   if (format && *format != c10::MemoryFormat::Contiguous) {

@@ -15,6 +15,7 @@
 #include "torch/device/pinned_allocator.h"
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
+#include "torch/rules/chip_rules.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {
@@ -199,6 +200,7 @@ void transfer_between_devices(const at::Tensor& destination, const at::Tensor& s
 
 at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
   if (source.device() == destination.device()) {
+    check_copy_rank(destination);
     copy_on_device(destination, source);
     return destination;
   }

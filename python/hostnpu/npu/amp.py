@@ -18,6 +18,13 @@ class autocast(torch.autocast):
         super().__init__("npu", dtype=dtype, enabled=enabled, cache_enabled=cache_enabled)
 
 
+class _WithoutDouble(torch.overrides.TorchFunctionMode):
+    """PyTorch inverts the scale through `.double()`, which would be reported to the user."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return args[0] if func is torch.Tensor.double else func(*args, **kwargs or {})
+
+
 class GradScaler(torch.amp.GradScaler):
     """With `dynamic=False` the scale stays as it is; steps that overflow are still skipped."""
 
@@ -32,6 +39,10 @@ class GradScaler(torch.amp.GradScaler):
     ) -> None:
         super().__init__("npu", init_scale, growth_factor, backoff_factor, growth_interval, enabled)
         self._dynamic = dynamic
+
+    def unscale_(self, optimizer: torch.optim.Optimizer) -> None:
+        with _WithoutDouble():
+            super().unscale_(optimizer)
 
     def update(self, new_scale: float | torch.Tensor | None = None) -> None:
         if self._enabled and not self._dynamic and new_scale is None:
