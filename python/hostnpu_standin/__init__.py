@@ -33,6 +33,12 @@ def enabled() -> bool:
     return not _real_package_installed()
 
 
+def check_setting() -> None:
+    """For the first use of the device: an error any earlier would break `import torch`."""
+    if _setting() not in ("", *_ON, *_OFF):
+        raise RuntimeError(f'HOSTNPU is "{os.environ["HOSTNPU"]}"; it accepts 0 (off) or 1 (on)')
+
+
 def _real_package_installed() -> bool:
     for finder in sys.meta_path:
         if finder is not _Finder and hasattr(finder, "find_spec"):

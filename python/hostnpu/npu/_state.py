@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import torch
 
+import hostnpu_standin
 from hostnpu import _C
 
 Device: TypeAlias = torch.device | str | int | None
@@ -17,6 +18,7 @@ _waiting_calls: list[Callable[[], object]] = []
 def _lazy_init() -> None:
     """PyTorch calls this before the first tensor is made on the device."""
     if not _C.is_initialized():
+        hostnpu_standin.check_setting()
         _refuse_in_forked_loader_worker()
     _C.initialize()
     while _waiting_calls:
