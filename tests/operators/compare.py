@@ -1,5 +1,7 @@
 """Runs an operator case on both devices, and compares the results."""
 
+import traceback
+
 import torch
 
 import hostnpu
@@ -48,7 +50,7 @@ def assert_matches(case, actual, expected, label):
     for index, (result, (dtype, values)) in enumerate(zip(actual, expected, strict=True)):
         assert (result.device.type, result.dtype) == ("npu", dtype), label
         rtol, atol = TOLERANCES.get(dtype, (0, 0))
-        if case.rounds_inside and values.numel() > 0:
+        if case.rounds_inside and values.is_floating_point():
             atol = max(atol, rtol * values.abs().max().item() / case.spread)
         # What overflows the result's dtype is expected to be infinite.
         values = torch.where(values.to(dtype).isinf(), values.to(dtype).to(values.dtype), values)
@@ -72,18 +74,32 @@ def check_values(name):
                     label = f"{case.name}, {dtype}, sample {number}, {layout.__name__}"
                     actual = run(case, sample, lambda values, layout=layout: layout(values, "npu"))
                     assert_matches(case, actual, expected, label)
-        assert case.operator in {launch.name for launch in trace.launches}, dtype
-        assert not [launch.name for launch in trace.launches if launch.route == "host"], dtype
+        routes = {launch.name: launch.route for launch in trace.launches}
+        assert case.operator in routes, (dtype, routes)
+        assert "host" not in routes.values(), (dtype, routes)
+
+
+def failures_among(names):
+    """For a process of its own, which would cost more than a case does."""
+    failures = {}
+    for name in names:
+        try:
+            check_values(name)
+        except Exception:
+            failures[name] = traceback.format_exc()
+    return failures
 
 
 def check_threads(name):
     case = CASES[name]
-    for dtype in [dtype for dtype in case.dtypes if dtype == torch.bfloat16] + [case.dtypes[0]]:
+    for dtype in [
+        dtype for dtype in (torch.bfloat16, torch.float32) if dtype in case.dtypes
+    ] or case.dtypes[:1]:
         sample = case.large(Maker(dtype))
         results = []
         for threads in (1, 3):
             torch.set_num_threads(threads)
             results.append(run(case, sample, lambda values: contiguous(values, "npu")))
         for alone, together in zip(*results, strict=True):
-            torch.testing.assert_close(alone.cpu(), together.cpu(), rtol=0, atol=0, equal_nan=True)
+            assert torch.equal(*(x.cpu().flatten().view(torch.uint8) for x in (alone, together)))
     assert_matches(case, results[0], expectation(case, sample), f"{case.name}, large")

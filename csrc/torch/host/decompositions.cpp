@@ -2,8 +2,6 @@
 
 #include <ATen/OpMathType.h>
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <ATen/native/transformers/attention.h>
-#include <ATen/ops/_fused_sdp_choice_cpu_dispatch.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/sigmoid_backward.h>
 #include <ATen/ops/tanh_backward.h>
@@ -194,10 +192,6 @@ void register_decompositions(torch::Library& aten) {
   add(aten, "aten::batch_norm_backward_reduce", batch_norm_backward_reduce);
   add(aten, "aten::batch_norm_backward_elemt", batch_norm_backward_elemt);
   add(aten, "aten::_nested_tensor_from_mask_left_aligned", mask_is_left_aligned);
-
-  // Without a chooser attention takes memory quadratic in the length. The CPU's looks only at
-  // shapes and dtypes, and the tiled kernel that it picks then takes the host route.
-  at::native::_fused_sdp_choice_stub.set_privateuse1_dispatch_ptr(at::cpu::_fused_sdp_choice);
 }
 
 }  // namespace hostnpu::backend
