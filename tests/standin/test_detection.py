@@ -70,7 +70,7 @@ import torch_npu
     assert "No module named 'torch_npu'" in run_python("-c", code, check=False).stderr
 
 
-@pytest.mark.parametrize("autoload", ["1", "0"])
+@pytest.mark.parametrize("autoload", ["1", pytest.param("0", marks=pytest.mark.long)])
 def test_torch_npu_may_come_first(autoload):
     code = """
 import torch_npu, torch

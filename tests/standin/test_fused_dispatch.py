@@ -74,6 +74,7 @@ def test_all_compile_with_dynamic_shapes():
     assert_compiles(lambda x: [call(x) for call in CALLS.values()], fullgraph=True, dynamic=True)
 
 
+@pytest.mark.filterwarnings("error:Dynamo does not know")
 @pytest.mark.parametrize("fullgraph", [False, True])
 def test_compiled_dropout_drops_the_same_scores_in_the_backward(fullgraph):
     torch.compiler.reset()

@@ -33,7 +33,9 @@ def tokens(count=2):
     return torch.randint(64, (count, 12), generator=torch.Generator().manual_seed(1))
 
 
-@pytest.mark.parametrize("optimizer", ["adamw_torch", "adamw_torch_npu_fused"])
+@pytest.mark.parametrize(
+    "optimizer", ["adamw_torch", pytest.param("adamw_torch_npu_fused", marks=pytest.mark.long)]
+)
 def test_a_resumed_trainer_ends_with_the_weights_of_an_unbroken_one(tmp_path, optimizer):
     from transformers import Trainer, TrainingArguments
 

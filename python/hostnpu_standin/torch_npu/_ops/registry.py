@@ -1,5 +1,6 @@
 """Turns a schema, a check of its limits and its arithmetic into a dispatcher operator."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -69,7 +70,7 @@ def _kernel(operator: torch._ops.OpOverload, check: Step, compute: Step) -> Call
     defaults = {argument.name: argument.default_value for argument in operator._schema.arguments}
     required = [each.name for each in operator._schema.arguments if str(each.type) == "Tensor"]
 
-    def kernel(*positional: Any, **keywords: Any) -> Any:
+    def run(*positional: Any, **keywords: Any) -> Any:
         call = Call(name, defaults | dict(zip(defaults, positional, strict=False)) | keywords)
         for argument in required:
             if call.arguments[argument] is None:
@@ -79,6 +80,13 @@ def _kernel(operator: torch._ops.OpOverload, check: Step, compute: Step) -> Call
         # A fused operator is one kernel on a card, so autocast has no say in its steps.
         with torch._C._DisableAutocast():
             return _contiguous(compute(call))
+
+    untraced = torch._disable_dynamo(run)
+
+    def kernel(*positional: Any, **keywords: Any) -> Any:
+        # After a graph break Dynamo would trace into the kernel. Guarding against that imports
+        # it, which takes seconds, so only programs that have it loaded are guarded.
+        return (untraced if "torch._dynamo" in sys.modules else run)(*positional, **keywords)
 
     return kernel
 
