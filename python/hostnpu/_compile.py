@@ -23,4 +23,4 @@ def keep_inductor_off_the_device() -> None:
             return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
         return compile_with_inductor(self, graph, inputs, **options)
 
-    torch._TorchCompileInductorWrapper.__call__ = compile_graph  # type: ignore[method-assign]
+    torch._TorchCompileInductorWrapper.__call__ = compile_graph

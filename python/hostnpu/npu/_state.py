@@ -45,12 +45,11 @@ def _refuse_in_forked_loader_worker() -> None:
 
 def parse_index(device: Device) -> int | None:
     """The index in `device`, unchecked. None stands for the current device."""
-    if isinstance(device, str):
-        device = torch.device(device)
-    if isinstance(device, torch.device):
-        if device.type != "npu":
-            raise ValueError(f"Expected a npu device, but got: {device}")
-        return device.index
+    if isinstance(device, (str, torch.device)):
+        parsed = torch.device(device)
+        if parsed.type != "npu":
+            raise ValueError(f"Expected a npu device, but got: {parsed}")
+        return parsed.index
     return None if device is None else operator.index(device)
 
 
