@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "runtime/binding.h"
 #include "runtime/context.h"
+#include "runtime/hold.h"
 #include "runtime/host_launch.h"
 #include "runtime/trace.h"
 
@@ -74,6 +75,7 @@ struct KernelJob {
 void submit(void* stream, const Launch& launch, std::shared_ptr<const Work> work) {
   const SourceLine* const source = source_of_call();
   Lock lock = lock_runtime();
+  await_holds(lock, launch.operands);
   Stream& target = stream_for_work(lock, stream);
   KernelJob job{launch.name, std::move(work), Binding(launch.operands.size() + 1)};
   try {
@@ -105,6 +107,7 @@ void declare_host_launch(void* stream, const char* name, std::span<const Operand
   const SourceLine* const source = source_of_call();
   const int64_t start_ns = std::exchange(turn_start_ns, 0);
   Lock lock = lock_runtime();
+  await_holds(lock, operands);
   Stream& target = own_stream(lock, stream);
   target.check_room();
   const Launch launch{name != nullptr ? keep_name(lock, name) : "a copy", operands};

@@ -7,6 +7,7 @@
 #include "runtime/callback.h"
 #include "runtime/context.h"
 #include "runtime/event.h"
+#include "runtime/hold.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
 #include "runtime/virtual_memory.h"
@@ -38,6 +39,7 @@ void carry_on_in_child() {
   forget_watches(lock);
   detach_pinned_memory_from_parent(lock);
   drop_callbacks_after_fork(lock);
+  drop_holds_after_fork(lock);
   for (const auto& stream : all_streams(lock)) stream->abandon_queue_after_fork();
 }
 

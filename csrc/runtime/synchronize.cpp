@@ -4,12 +4,16 @@
 
 #include "base/error.h"
 #include "runtime/context.h"
+#include "runtime/hold.h"
 #include "runtime/race/pinned_watch.h"
 
 namespace hostnpu::runtime {
 namespace {
 
 std::vector<std::shared_ptr<Stream>> await_device(Lock& lock, int device, Deadline deadline) {
+  if (!await_holds_on_device(lock, device, deadline)) {
+    fail(Status::StreamTimeout, "the timeout passed before a host launch released its memory");
+  }
   auto streams = all_streams(lock);
   std::erase_if(streams,
                 [&](const auto& stream) { return stream->timeline.name.device != device; });

@@ -9,6 +9,7 @@
 #include "kernels/threads.h"
 #include "runtime/binding.h"
 #include "runtime/context.h"
+#include "runtime/hold.h"
 #include "runtime/limits.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
@@ -147,6 +148,9 @@ class TransferJob {
   }
 
   void order_accesses(Lock& lock, RaceCheck& races) const {
+    if (any_hold()) {
+      await_holds(lock, std::array{sides_[kDestination].operand(), sides_[kSource].operand()});
+    }
     for (const size_t side : {kDestination, kSource}) {
       races.check(memory(side), sides_.at(side).operand());
     }

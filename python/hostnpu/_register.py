@@ -8,7 +8,7 @@ import torch
 import torch._tensor_str
 from torch.utils.dlpack import DLDeviceType
 
-from hostnpu import _checkpoints, _compile, _findings, npu
+from hostnpu import _checkpoints, _compile, _distributed, _findings, npu
 
 
 def register() -> None:
@@ -20,6 +20,7 @@ def register() -> None:
     _checkpoints.allow_vendor_format()
     _findings.watch_program()
     _compile.keep_inductor_off_the_device()
+    _distributed.register()
     _print_on_the_host()
     _name_the_dlpack_device()
 

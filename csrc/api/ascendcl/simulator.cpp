@@ -8,6 +8,7 @@
 #include "hostnpu/hostnpu.h"
 #include "kernels/threads.h"
 #include "runtime/event.h"
+#include "runtime/hold.h"
 #include "runtime/host_launch.h"
 #include "runtime/memory.h"
 #include "runtime/settings.h"
@@ -57,6 +58,13 @@ runtime::Operand to_operand(const hostnpuOperand& given) {
                                  static_cast<runtime::Access>(given.access)};
   if (operand.bytes != 0) check_layout(operand);
   return operand;
+}
+
+std::vector<runtime::Operand> to_operands(const hostnpuOperand* operands, size_t count) {
+  if (count != 0) check_not_null(operands, "operands");
+  std::vector<runtime::Operand> converted(count);
+  std::transform(operands, operands + count, converted.begin(), to_operand);
+  return converted;
 }
 
 }  // namespace
@@ -109,6 +117,27 @@ aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operan
     const std::span converted(many.empty() ? few.data() : many.data(), count);
     std::transform(operands, operands + count, converted.begin(), to_operand);
     runtime::declare_host_launch(stream, name, converted);
+  });
+}
+
+aclError hostnpuHoldMemory(const hostnpuOperand* operands, size_t count, hostnpuHold** hold) {
+  return guarded(__func__, [&] {
+    check_not_null(hold, "hold");
+    *hold = static_cast<hostnpuHold*>(runtime::hold_memory(to_operands(operands, count)));
+  });
+}
+
+aclError hostnpuReleaseHold(hostnpuHold* hold) {
+  return guarded(__func__, [&] { runtime::release_hold(hold); });
+}
+
+bool hostnpuAnyHold() { return runtime::any_hold(); }
+
+aclError hostnpuAwaitHolds(const hostnpuOperand* operands, size_t count) {
+  return guarded(__func__, [&] {
+    const std::vector<runtime::Operand> converted = to_operands(operands, count);
+    runtime::Lock lock = runtime::lock_runtime();
+    runtime::await_holds(lock, converted);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <c10/util/env.h>
 #include <unistd.h>
 
+#include <array>
 #include <ctime>
 #include <iomanip>
 #include <sstream>
@@ -14,6 +15,7 @@ namespace hostnpu::backend {
 namespace {
 
 constexpr int kCodesPerModule = 1000;
+constexpr std::array kModules{" PTA ", " OPS ", " DIST "};
 
 const char* describe(ErrorCode code) {
   switch (static_cast<ErrorCode>(static_cast<int>(code) % kCodesPerModule)) {
@@ -48,7 +50,7 @@ std::string error_line(ErrorCode code) {
   line << "\n[ERROR] " << std::put_time(&local, "%Y-%m-%d-%H:%M:%S") << " (PID:" << getpid()
        << ", Device:" << acl_device() << ", RankID:" << c10::utils::get_env("RANK").value_or("-1")
        << ") ERR" << std::setw(5) << std::setfill('0') << number
-       << (number < kCodesPerModule ? " PTA " : " OPS ") << describe(code);
+       << kModules.at(number / kCodesPerModule) << describe(code);
   return line.str();
 }
 

@@ -18,6 +18,9 @@ enum class ErrorCode {
   OperatorType = 1002,
   OperatorValue = 1003,
   OperatorUnsupported = 1007,
+  DistributedParameter = 2001,
+  DistributedType = 2002,
+  DistributedUnsupported = 2007,
 };
 
 // The line that ends the vendor's messages, with a newline before it.

@@ -174,6 +174,10 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack*
   Stack results = host_arguments(facts, arguments, device, aliases);
 
   aclrtStream stream = current_stream(device);
+  if (facts.is_launch && hostnpuAnyHold()) {
+    const auto operands = aliases.operands();
+    check(hostnpuAwaitHolds(operands.data(), operands.size()), "hostnpuAwaitHolds");
+  }
   check(hostnpuAwaitTurn(stream), "hostnpuAwaitTurn");
   {
     const CapacityWatch watch(op, arguments, device);

@@ -75,6 +75,19 @@ aclError hostnpuAwaitTurn(aclrtStream stream);
 aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operands, size_t count,
                                   aclrtStream stream);
 
+typedef struct hostnpuHold hostnpuHold;
+
+/* For a declared launch whose work goes on in another thread. Until any thread releases the hold,
+ * a synchronisation of the device waits, and so does a launch or copy that conflicts with the
+ * operands. This orders nothing for the program: such a conflict is still a race. */
+aclError hostnpuHoldMemory(const hostnpuOperand* operands, size_t count, hostnpuHold** hold);
+aclError hostnpuReleaseHold(hostnpuHold* hold);
+
+/* That wait by itself, for work that is declared only after it has run. The first is a cheap test
+ * of whether it could be needed. */
+bool hostnpuAnyHold(void);
+aclError hostnpuAwaitHolds(const hostnpuOperand* operands, size_t count);
+
 /* ---- Allocators ---- */
 
 /* For an allocator that wants to reuse a range. Tells whether the event is complete and, if it is,

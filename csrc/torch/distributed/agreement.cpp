@@ -1,0 +1,166 @@
+#include "torch/distributed/agreement.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "torch/device/status.h"
+
+namespace hostnpu::backend::hccl {
+namespace {
+
+// FNV-1a. std::hash may differ between the machines of one job.
+constexpr uint64_t kEmptyDigest = 0xcbf29ce484222325;
+
+constexpr uint64_t mix(uint64_t digest, uint64_t value) { return (digest ^ value) * 0x100000001b3; }
+
+// What one rank sends to another, or expects of it.
+struct Traffic {
+  int64_t elements = 0;
+  uint64_t digest = kEmptyDigest;  // Of each message's size and dtype.
+
+  void add(const Buffer& buffer) {
+    if (buffer.count == 0) return;
+    elements += buffer.count;
+    digest = mix(mix(digest, buffer.count), static_cast<uint64_t>(buffer.dtype));
+  }
+};
+
+// These travel as bytes, so their size is fixed and they have no padding.
+struct Statement {
+  using Text = std::array<char, 248>;
+
+  uint64_t terms = kEmptyDigest;
+  uint64_t consistent = 1;
+  Text passed{};
+  Text refusal{};
+
+  Statement() = default;
+
+  Statement(const Plan& plan, std::string_view why_refused) : consistent(plan.consistent ? 1 : 0) {
+    for (const char letter : plan.terms) terms = mix(terms, static_cast<unsigned char>(letter));
+    plan.passed.copy(passed.data(), passed.size() - 1);
+    why_refused.copy(refusal.data(), refusal.size() - 1);
+  }
+
+  bool follows_refusal() const { return refusal.front() != '\0'; }
+};
+
+struct Link {
+  Traffic sent;
+  Traffic expected;
+};
+
+template <class T>
+Buffer bytes_of(T* objects, size_t count = 1) {
+  return {reinterpret_cast<std::byte*>(objects), static_cast<int64_t>(count * sizeof(T))};
+}
+
+// Every rank's statement and links. Each rank judges the same table, and so judges alike.
+class Table {
+ public:
+  Table(const Plan& plan, std::string_view refusal, const Membership& group)
+      : group_(group),
+        statements_(group.size()),
+        links_(group.size(), std::vector<Link>(group.size())) {
+    statements_[group.rank] = Statement(plan, refusal);
+    for (const Message& send : plan.sends) links_[group.rank][send.peer].sent.add(send.buffer);
+    for (const Message& receive : plan.receives) {
+      links_[group.rank][receive.peer].expected.add(receive.buffer);
+    }
+  }
+
+  void share(Transport& transport, Timeout timeout) {
+    std::vector<Message> sends;
+    std::vector<Message> receives;
+    const int self = group_.rank;
+    for (int peer = 0; peer < group_.size(); ++peer) {
+      if (peer == self) continue;
+      sends.push_back({peer, bytes_of(&statements_[self])});
+      sends.push_back({peer, bytes_of(links_[self].data(), group_.size())});
+      receives.push_back({peer, bytes_of(&statements_[peer])});
+      receives.push_back({peer, bytes_of(links_[peer].data(), group_.size())});
+    }
+    transport.exchange(sends, receives, timeout);
+  }
+
+  bool agrees() const { return same_terms() && first_mismatch().empty(); }
+
+  // A rank whose collective was refused sent nothing and went on. If the others were not refused,
+  // they are still in that collective, and it is a call ahead of them.
+  bool is_ahead(int rank) const {
+    return statements_[rank].follows_refusal() &&
+           !std::ranges::all_of(statements_, &Statement::follows_refusal);
+  }
+
+  std::string describe() const {
+    std::string text;
+    for (int rank = 0; rank < group_.size(); ++rank) {
+      const Statement& statement = statements_[rank];
+      text += c10::str("\n  rank ", group_.global_ranks[rank], ": ",
+                       is_ahead(rank) ? statement.refusal.data() : statement.passed.data());
+    }
+    return same_terms() ? text + first_mismatch() : text;
+  }
+
+ private:
+  bool same_terms() const {
+    return std::ranges::all_of(statements_, [&](const Statement& statement) {
+      return statement.consistent != 0 && statement.terms == statements_.front().terms;
+    });
+  }
+
+  std::string first_mismatch() const {
+    for (int from = 0; from < group_.size(); ++from) {
+      for (int to = 0; to < group_.size(); ++to) {
+        const Traffic& sent = links_[from][to].sent;
+        const Traffic& expected = links_[to][from].expected;
+        if (sent.digest == expected.digest) continue;
+        return c10::str("\nRank ", group_.global_ranks[from], " sends ", sent.elements,
+                        " elements to rank ", group_.global_ranks[to], ", which expects ",
+                        expected.elements,
+                        sent.elements == expected.elements ? " of another dtype or split." : ".");
+      }
+    }
+    return {};
+  }
+
+  const Membership& group_;
+  std::vector<Statement> statements_;
+  std::vector<std::vector<Link>> links_;
+};
+
+[[noreturn]] void disagree(const Plan& plan, const std::string& calls) {
+  throw Disagreement(
+      {__func__, __FILE__, __LINE__},
+      c10::str(plan.name, ": The calls of the ranks do not match, so no data was transferred.",
+               calls, error_line(ErrorCode::DistributedParameter)));
+}
+
+}  // namespace
+
+void agree_with_all(const Plan& plan, std::string_view refusal, const Membership& group,
+                    Transport& transport, Timeout timeout) {
+  Table table(plan, refusal, group);
+  table.share(transport, timeout);
+  if (table.agrees()) return;
+  if (!table.is_ahead(group.rank)) disagree(plan, table.describe());
+  agree_with_all(plan, {}, group, transport, timeout);
+}
+
+void agree_with_peer(const Plan& plan, const Membership& group, Transport& transport,
+                     Timeout timeout) {
+  const bool sending = !plan.sends.empty();
+  const Message& payload = sending ? plan.sends.front() : plan.receives.front();
+  Statement mine(plan, {});
+  Statement theirs;
+  const Message out{payload.peer, bytes_of(&mine), payload.channel + (sending ? 0 : 1)};
+  const Message in{payload.peer, bytes_of(&theirs), payload.channel + (sending ? 1 : 0)};
+  transport.exchange({&out, 1}, {&in, 1}, timeout);
+  if (mine.terms == theirs.terms) return;
+  disagree(plan,
+           c10::str("\n  rank ", group.global_ranks[group.rank], ": ", mine.passed.data(),
+                    "\n  rank ", group.global_ranks[payload.peer], ": ", theirs.passed.data()));
+}
+
+}  // namespace hostnpu::backend::hccl

@@ -1,0 +1,157 @@
+#include "torch/distributed/call.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "torch/device/dtype.h"
+#include "torch/device/status.h"
+
+namespace hostnpu::backend::hccl {
+
+std::string_view dtype_name(c10::ScalarType dtype) { return c10::getDtypeNames(dtype).first; }
+
+Call::Call(std::string_view collective, int ranks) : ranks_(ranks) {
+  plan_.name = c10::str("hccl::", collective);
+  agree_on(collective);
+}
+
+Buffer Call::open(const at::Tensor& tensor, hostnpuAccess access) {
+  TORCH_CHECK(tensor.is_privateuseone(), name(), ": Tensors must be on the NPU, but one is on ",
+              tensor.device(), error_line(ErrorCode::DistributedType));
+  TORCH_CHECK(tensor.layout() == c10::kStrided && !tensor.is_nested(), name(),
+              ": Tensors must be dense, but one is ",
+              tensor.is_nested() ? "nested" : c10::str(tensor.layout()),
+              error_line(ErrorCode::DistributedType));
+  TORCH_CHECK(tensor.is_contiguous(), name(), ": Tensors must be contiguous, but one has sizes ",
+              tensor.sizes(), " and strides ", tensor.strides(),
+              error_line(ErrorCode::DistributedType));
+  TORCH_CHECK(tensors_.empty() || tensor.device().index() == device_, name(),
+              ": Tensors must be on one device, but got ", tensors_.front().device(), " and ",
+              tensor.device(), error_line(ErrorCode::DistributedParameter));
+  device_ = tensor.device().index();
+  tensors_.push_back(tensor);
+
+  Buffer buffer{nullptr, tensor.numel(), tensor.scalar_type()};
+  const void* address = nullptr;
+  if (buffer.count > 0) {
+    const size_t needed = (tensor.storage_offset() * tensor.itemsize()) + buffer.bytes();
+    TORCH_CHECK(needed <= tensor.storage().nbytes(), name(), ": A tensor of sizes ", tensor.sizes(),
+                " needs ", needed, " bytes of storage, but its storage has ",
+                tensor.storage().nbytes(), error_line(ErrorCode::DistributedParameter));
+    address = access == HOSTNPU_ACCESS_READ ? tensor.const_data_ptr() : tensor.mutable_data_ptr();
+    void* host = nullptr;
+    check(hostnpuGetHostPointer(address, buffer.bytes(), &host), "hostnpuGetHostPointer");
+    buffer.data = static_cast<std::byte*>(host);
+  }
+  operands_.push_back({address, buffer.bytes(), to_acl(buffer.dtype), tensor.sizes().size(),
+                       tensor.sizes().data(), tensor.strides().data(), access});
+  return buffer;
+}
+
+std::vector<Buffer> Call::open_each(const std::vector<at::Tensor>& tensors, hostnpuAccess access) {
+  std::vector<Buffer> buffers;
+  buffers.reserve(tensors.size());
+  for (const at::Tensor& tensor : tensors) buffers.push_back(open(tensor, access));
+  expect(std::cmp_equal(tensors.size(), ranks_), "a list has ", tensors.size(), " tensors for ",
+         ranks_, " ranks");
+  buffers.resize(ranks_);
+  return buffers;
+}
+
+std::vector<Buffer> Call::split(Buffer whole, int64_t count) {
+  std::vector<Buffer> parts(ranks_);
+  if (expect(whole.count == count * ranks_, "a tensor has ", whole.count, " elements where ",
+             ranks_, " ranks of ", count, " need ", count * ranks_)) {
+    for (int rank = 0; rank < ranks_; ++rank) parts[rank] = whole.slice(rank * count, count);
+  }
+  return parts;
+}
+
+std::vector<Buffer> Call::split_rows(const at::Tensor& tensor, hostnpuAccess access,
+                                     c10::IntArrayRef rows) {
+  const Buffer whole = open(tensor, access);
+  const int64_t length = tensor.dim() == 0 ? 1 : tensor.size(0);
+  if (rows.empty()) {
+    expect(length % ranks_ == 0, length, " rows do not divide evenly among ", ranks_, " ranks");
+    return split(whole, whole.count / ranks_);
+  }
+  const bool fits = std::cmp_equal(rows.size(), ranks_) &&
+                    std::ranges::all_of(rows, [&](int64_t n) { return n >= 0 && n <= length; }) &&
+                    std::reduce(rows.begin(), rows.end()) == length;
+  std::vector<Buffer> parts(ranks_);
+  if (expect(fits, "the splits ", rows, " do not divide ", length, " rows among ", ranks_,
+             " ranks")) {
+    const int64_t row = length == 0 ? 0 : whole.count / length;
+    int64_t first = 0;
+    for (int rank = 0; rank < ranks_; ++rank) {
+      parts[rank] = whole.slice(first, rows[rank] * row);
+      first += parts[rank].count;
+    }
+  }
+  return parts;
+}
+
+void Call::check_rank(std::string_view role, int64_t rank) const {
+  TORCH_CHECK(rank >= 0 && rank < ranks_, name(), ": The ", role, " must be a rank from 0 to ",
+              ranks_ - 1, ", but got ", rank, error_line(ErrorCode::DistributedParameter));
+}
+
+int Call::root(int64_t rank) {
+  check_rank("root", rank);
+  options_.push_back(c10::str("root=", rank));
+  agree_on(options_.back());
+  return static_cast<int>(rank);
+}
+
+void Call::pair_with(int peer, bool sending, int tag) {
+  check_rank(sending ? "destination" : "source", peer);
+  TORCH_CHECK(tag >= 0, name(), ": The tag must not be negative, but got ", tag,
+              error_line(ErrorCode::DistributedParameter));
+  pairing_ = {peer, sending, tag};
+  plan_.terms.clear();  // The two ends make different calls.
+}
+
+void Call::send_to_all(Buffer buffer) {
+  for (int rank = 0; rank < ranks_; ++rank) send(rank, buffer);
+}
+
+void Call::send_to_each(const std::vector<Buffer>& buffers) {
+  for (int rank = 0; rank < ranks_; ++rank) send(rank, buffers[rank]);
+}
+
+void Call::receive_from_each(const std::vector<Buffer>& buffers) {
+  for (int rank = 0; rank < ranks_; ++rank) receive(rank, buffers[rank]);
+}
+
+void Call::reduce(Reduction reduction) {
+  const c10::ScalarType dtype = tensors_.back().scalar_type();
+  check_reducible(name(), reduction.reducer, dtype);
+  if (plan_.reductions.empty()) options_.push_back(c10::str("op=", reduction.reducer.name));
+  agree_on(reduction.reducer.name, ' ', dtype);
+  for (const Buffer& input : reduction.inputs) {
+    expect(input.dtype == dtype && reduction.output.dtype == dtype, "the dtypes differ");
+    agree_on(input.count);
+  }
+  plan_.reductions.push_back(std::move(reduction));
+}
+
+Plan Call::take_plan() {
+  std::vector<std::string> arguments;
+  arguments.reserve(tensors_.size());
+  for (const at::Tensor& tensor : tensors_) {
+    arguments.push_back(c10::str(dtype_name(tensor.scalar_type()), tensor.sizes()));
+  }
+  constexpr size_t kListed = 6;
+  if (arguments.size() > kListed) {
+    arguments.resize(kListed);
+    arguments.push_back(c10::str("and ", tensors_.size() - kListed, " more"));
+  }
+  arguments.insert(arguments.end(), options_.begin(), options_.end());
+  plan_.consistent = complaint_.empty();
+  plan_.passed = c10::str(name(), '(', c10::Join(", ", arguments), ')',
+                          plan_.consistent ? "" : ", but ", complaint_);
+  return std::move(plan_);
+}
+
+}  // namespace hostnpu::backend::hccl
