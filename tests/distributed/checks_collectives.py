@@ -167,11 +167,11 @@ def check_send_and_receive(rank, size):
 def check_tags_match_messages(rank, size):
     first, second = blank(1), blank(2)
     works = [
-        dist.isend(npu([1]), rank ^ 1, tag=1),
+        dist.isend(npu([1]), rank ^ 1, tag=7),
         dist.isend(npu([2, 2]), rank ^ 1, tag=2**31 - 1),
     ]
     dist.recv(second, rank ^ 1, tag=2**31 - 1)
-    dist.recv(first, rank ^ 1, tag=1)
+    dist.recv(first, rank ^ 1, tag=7)
     for work in works:
         work.wait()
     same(torch.cat([first, second]), [1, 2, 2])

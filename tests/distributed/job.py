@@ -49,7 +49,7 @@ def same(tensor, expected):
 
 def main(folder, *modules):
     torch.npu.set_device(int(os.environ["LOCAL_RANK"]))
-    dist.init_process_group("hccl", timeout=timedelta(seconds=90))
+    dist.init_process_group("hccl", timeout=timedelta(seconds=45))
     outcomes = {}
     for name, check in checks(*modules).items():
         hostnpu.clear_findings()

@@ -118,7 +118,11 @@ def test_two_hosts_that_share_no_memory(two_hosts, tmp_path):
                 *(sys.executable, *TORCHRUN, "--nnodes=2", f"--node-rank={index}"),
                 *("--master-addr=10.77.0.1", job.__file__, tmp_path, *modules),
             ],
-            env={**os.environ, "GLOO_SOCKET_IFNAME": "cable", "CHECKPOINT": str(tmp_path / "state")},
+            env={
+                **os.environ,
+                "GLOO_SOCKET_IFNAME": "cable",
+                "CHECKPOINT": str(tmp_path / "state"),
+            },
         )
         for index, host in enumerate(two_hosts)
     ]

@@ -110,6 +110,8 @@ void Call::pair_with(int peer, bool sending, int tag) {
               error_line(ErrorCode::DistributedParameter));
   pairing_ = {peer, sending, tag};
   plan_.terms.clear();  // The two ends make different calls.
+  if (tag != 0) options_.push_back(c10::str("tag=", tag));
+  agree_on(tag);
 }
 
 void Call::send_to_all(Buffer buffer) {

@@ -14,7 +14,8 @@ namespace {
 
 constexpr int kAllRanks = -1;
 
-// Channel 0 is the collectives'. Each tag has two more, one for each direction.
+// Channel 0 is the collectives'. Each tag has two more, one for each direction. Gloo has too
+// few for that, so the largest tags share with small ones; the two ends still compare their tags.
 int channel_of(int tag) {
   constexpr int kTags = (1 << 30) - 1;
   return 1 + (2 * (tag % kTags));
