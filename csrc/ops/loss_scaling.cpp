@@ -2,33 +2,23 @@
 
 #include <cmath>
 
-#include "ops/checks.h"
 #include "ops/loss_scaling.plans.h"
+#include "ops/updates.h"
 
 namespace hostnpu::ops {
-namespace {
-
-void require_one_element(std::initializer_list<const Tensor*> tensors) {
-  for (const Tensor* tensor : tensors) {
-    if (tensor->numel() == 1) continue;
-    refuse(tensor->name, " has shape ", tensor->shape, ", but must have one element.");
-  }
-}
-
-}  // namespace
 
 Plan foreach_non_finite_check_and_unscale(const TensorList& grads, const Tensor& found_inf,
                                           const Tensor& inv_scale) {
-  require_one_element({&found_inf, &inv_scale});
+  require_one_element(found_inf);
+  require_one_element(inv_scale);
   Plan plan;
   for (const Tensor& grad : grads) {
-    const Tensor values = plan.contiguous(grad, grad.dtype);
+    const Tensor values = contiguous_in_place(plan, grad);
     plan.then([=](const Memory& memory) {
       if (kernels::unscale(memory(values), *memory(inv_scale).as<float>())) {
         *memory(found_inf).as<float>() = 1;
       }
     });
-    if (!grad.is_contiguous()) plan.copy(grad, values);
   }
   return plan;
 }
@@ -36,7 +26,9 @@ Plan foreach_non_finite_check_and_unscale(const TensorList& grads, const Tensor&
 Plan amp_update_scale(const Tensor& scale, const Tensor& growth_tracker, const Tensor& found_inf,
                       double growth_factor, double backoff_factor, int64_t growth_interval,
                       const Tensor& scale_out, const Tensor& growth_tracker_out) {
-  require_one_element({&scale, &growth_tracker, &found_inf, &scale_out, &growth_tracker_out});
+  for (const Tensor* one : {&scale, &growth_tracker, &found_inf, &scale_out, &growth_tracker_out}) {
+    require_one_element(*one);
+  }
   return Plan([=](const Memory& memory) {
     float value = *memory(scale).as<float>();
     int64_t good_steps = int64_t{*memory(growth_tracker).as<int32_t>()} + 1;
