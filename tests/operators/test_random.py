@@ -52,6 +52,7 @@ def test_every_level_draws_from_philox(level):
     seed, offset, count = 0x1234_5678_9ABC_DEF0, 2**40 + 8, 1100
 
     def draw():
+        torch.npu.init()
         results = []
         for each in DRAWS.values():
             torch.manual_seed(seed)
@@ -152,7 +153,8 @@ def test_dropout_of_a_dtype_without_a_kernel_uses_the_same_mask():
     results = []
     for dtype in (torch.float32, torch.complex64):
         torch.npu.manual_seed(3)
-        results.append(dropout(torch.ones(99, dtype=dtype, device="npu"), 0.5).cpu())
+        ones = torch.ones(99, dtype=dtype, device="npu")
+        results.append(torch.native_dropout(ones, 0.5, True)[0].cpu())
     assert torch.equal(results[0].to(torch.complex64), results[1])
 
 
