@@ -24,4 +24,5 @@ hostnpu_api_library(opapi
 target_link_options(opapi PRIVATE LINKER:--no-as-needed)
 
 hostnpu_sources(image_entry_points acl_dvpp_op)
-hostnpu_api_library(acl_dvpp_op SOURCES ${image_entry_points} NEEDS nnopbase)
+hostnpu_api_library(acl_dvpp_op
+  SOURCES ${image_entry_points} ${HOSTNPU_GENERATED_DIR}/api/acldvpp.cpp NEEDS nnopbase)

@@ -1,5 +1,6 @@
 #include "ops/arithmetic.plans.h"
 #include "ops/cast.plans.h"
+#include "ops/conversions.h"
 #include "ops/elementwise.h"
 
 namespace hostnpu::ops {
@@ -33,7 +34,17 @@ Plan accumulate(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2
 }  // namespace
 
 Plan mul(const Tensor& self, const Tensor& other, const Tensor& out) {
-  return map<"mul">(common_type(self, other), out, self, other);
+  const DType common = common_type(self, other);
+  const ExactRange* range = out.dtype == DType::Int8 ? watched_range(common, out.dtype) : nullptr;
+  if (range == nullptr) return map<"mul">(common, out, self, other);
+  // A card narrows the product with Cast, so it is the product that must be in range.
+  Plan plan;
+  Tensor product = plan.scratch(common, out.shape);
+  product.name = out.name;
+  plan.append(map<"mul">(common, product, self, other));
+  plan.then(watch(*range, product, "Mul"));
+  plan.copy(out, product);
+  return plan;
 }
 
 Plan muls(const Tensor& self, const Scalar& other, const Tensor& out) {

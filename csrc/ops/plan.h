@@ -51,6 +51,11 @@ class Plan final : public runtime::Work {
 
   void then(Step step) { steps_.push_back(std::move(step)); }
 
+  // The steps of a plan that has no workspace of its own.
+  void append(const Plan& other) {
+    steps_.insert(steps_.end(), other.steps_.begin(), other.steps_.end());
+  }
+
   // A step that broadcasts `source` into `destination`, converting the dtype.
   void copy(const Tensor& destination, const Tensor& source);
 

@@ -4,7 +4,10 @@
 #include <immintrin.h>
 #endif
 
+#include <array>
+
 #include "base/float16.h"
+#include "kernels/loops/minifloat.h"
 
 namespace hostnpu::kernels {
 namespace {
@@ -58,9 +61,31 @@ void encode_float16(void* out, const void* in, int64_t count) {
   encode<uint16_t, float_to_float16>(codes, values, count);
 }
 
+// Its fields move with the value, so looking it up is faster than taking it apart.
+float look_up_hifloat8(uint8_t code) {
+  static constexpr auto kValues = [] {
+    std::array<float, 256> values{};
+    for (int code = 0; code < 256; ++code) values[code] = hifloat8_to_float(code);
+    return values;
+  }();
+  return kValues[code];
+}
+
+template <Convert kConvertParts>
+void both_parts(void* out, const void* in, int64_t count) {
+  kConvertParts(out, in, 2 * count);
+}
+
 constexpr Codec kFloat16{DType::Float, decode_float16, encode_float16};
 constexpr Codec kBFloat16{DType::Float, decode<uint16_t, bfloat16_to_float>,
                           encode<uint16_t, float_to_bfloat16>};
+constexpr Codec kComplex32{DType::Complex64, both_parts<decode_float16>,
+                           both_parts<encode_float16>};
+constexpr Codec kHiFloat8{DType::Float, decode<uint8_t, look_up_hifloat8>,
+                          encode<uint8_t, float_to_hifloat8>};
+template <Minifloat kType>
+constexpr Codec kMinifloat{DType::Float, decode<uint8_t, minifloat_to_float<kType>>,
+                           encode<uint8_t, float_to_minifloat<kType>>};
 
 }  // namespace
 
@@ -70,6 +95,18 @@ const Codec* codec_of(DType dtype) {
       return &kFloat16;
     case DType::BFloat16:
       return &kBFloat16;
+    case DType::Complex32:
+      return &kComplex32;
+    case DType::HiFloat8:
+      return &kHiFloat8;
+    case DType::Float8E5M2:
+      return &kMinifloat<kE5M2>;
+    case DType::Float8E4M3FN:
+      return &kMinifloat<kE4M3FN>;
+    case DType::Float4E2M1:
+      return &kMinifloat<kE2M1>;
+    case DType::Float4E1M2:
+      return &kMinifloat<kE1M2>;
     default:
       return nullptr;
   }

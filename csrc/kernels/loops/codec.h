@@ -11,7 +11,7 @@ struct Codec {
   Convert encode;
 };
 
-// Null for a type that is not stored in a code.
+// Null for a type that is not stored in a code. A 4-bit code has a byte to itself here.
 const Codec* codec_of(DType dtype);
 
 }  // namespace hostnpu::kernels

@@ -97,36 +97,43 @@ Convert direct(DType from, DType to) {
   return kTable[static_cast<int>(from)][static_cast<int>(to)];
 }
 
-Convert single_pass(DType from, DType to) {
-  if (from == to) return bit_copy(size_of(from));
-  if (const Codec* codec = codec_of(from)) return codec->wide == to ? codec->decode : nullptr;
-  if (const Codec* codec = codec_of(to)) return codec->wide == from ? codec->encode : nullptr;
-  return direct(from, to);
-}
-
 }  // namespace
 
 Converter::Converter(DType from, DType to)
-    : first_(single_pass(from, to)),
-      from_size_(static_cast<int32_t>(size_of(from))),
-      to_size_(static_cast<int32_t>(size_of(to))) {
-  if (first_ != nullptr) return;
-  if (const Codec* codec = codec_of(from) != nullptr ? codec_of(from) : codec_of(to)) {
-    first_ = single_pass(from, codec->wide);
-    second_ = single_pass(codec->wide, to);
+    : from_size_(static_cast<int32_t>(size_of(from))), to_size_(static_cast<int32_t>(size_of(to))) {
+  const auto add = [&](Convert pass) {
+    if (pass == nullptr)
+      fail(Status::OperatorInternal, "No kernel converts ", from, " to ", to, '.');
+    (first_ == nullptr ? first_ : second_ == nullptr ? second_ : third_) = pass;
+  };
+  if (from == to) {
+    add(bit_copy(from_size_));
+    return;
   }
-  if (first_ == nullptr || second_ == nullptr) {
-    fail(Status::OperatorInternal, "No kernel converts ", from, " to ", to, '.');
-  }
+  const Codec* source = codec_of(from);
+  const Codec* target = codec_of(to);
+  const DType decoded = source == nullptr ? from : source->wide;
+  const DType to_encode = target == nullptr ? to : target->wide;
+  if (source != nullptr) add(source->decode);
+  if (decoded != to_encode) add(direct(decoded, to_encode));
+  if (target != nullptr) add(target->encode);
 }
 
-void Converter::run_two_passes(void* out, const void* in, int64_t count) const {
+void Converter::run_in_blocks(void* out, const void* in, int64_t count) const {
   constexpr int64_t kBlock = 512;
-  alignas(64) std::array<Complex<float>, kBlock> wide;  // The widest type that a codec has.
+  using Block = std::array<Complex<float>, kBlock>;  // The widest type that a codec has.
+  alignas(64) Block decoded;
+  alignas(64) Block to_encode;
   for (int64_t done = 0; done < count; done += kBlock) {
     const int64_t block = std::min(kBlock, count - done);
-    first_(wide.data(), static_cast<const std::byte*>(in) + done * from_size_, block);
-    second_(static_cast<std::byte*>(out) + done * to_size_, wide.data(), block);
+    std::byte* results = static_cast<std::byte*>(out) + done * to_size_;
+    first_(decoded.data(), static_cast<const std::byte*>(in) + done * from_size_, block);
+    if (third_ == nullptr) {
+      second_(results, decoded.data(), block);
+    } else {
+      second_(to_encode.data(), decoded.data(), block);
+      third_(results, to_encode.data(), block);
+    }
   }
 }
 

@@ -9,7 +9,7 @@ namespace hostnpu::kernels {
 
 using Convert = void (*)(void* out, const void* in, int64_t count);
 
-// One or two passes: a type with no arithmetic of its own is converted through a wider one.
+// Up to three passes: a type with no arithmetic of its own is converted through a wider one.
 class Converter {
  public:
   Converter() = default;
@@ -18,14 +18,15 @@ class Converter {
   // `out` and `in` are disjoint or, if the two types have one size, may be equal.
   void operator()(void* out, const void* in, int64_t count) const {
     if (second_ == nullptr) return first_(out, in, count);
-    run_two_passes(out, in, count);
+    run_in_blocks(out, in, count);
   }
 
  private:
-  void run_two_passes(void* out, const void* in, int64_t count) const;
+  void run_in_blocks(void* out, const void* in, int64_t count) const;
 
   Convert first_ = nullptr;
   Convert second_ = nullptr;
+  Convert third_ = nullptr;
   int32_t from_size_ = 0;
   int32_t to_size_ = 0;
 };
