@@ -4,6 +4,7 @@
 importing it does not import PyTorch.
 """
 
+from hostnpu import dvpp
 from hostnpu._findings import Finding, clear_findings, dropped_findings, findings
 from hostnpu._trace import (
     Launch,
@@ -21,6 +22,7 @@ __all__ = [
     "Trace",
     "clear_findings",
     "dropped_findings",
+    "dvpp",
     "findings",
     "memory_history",
     "record_memory_history",

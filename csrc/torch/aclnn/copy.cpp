@@ -32,6 +32,11 @@ void copy_values(const at::Tensor& destination, const at::Tensor& source) {
 }
 
 void cast_values(const at::Tensor& destination, const at::Tensor& source) {
+  // One element of this dtype is two of the operator's.
+  TORCH_CHECK(source.scalar_type() != c10::kFloat4_e2m1fn_x2 &&
+                  destination.scalar_type() != c10::kFloat4_e2m1fn_x2,
+              "A conversion from or to float4_e2m1fn_x2 changes the length of the last axis, so "
+              "copy_ and to cannot do it. Use torch_npu.npu_dtype_cast.");
   static const bool has_cast = chip_has("aclnnCast");
   if (!has_cast) return launch(ACLNN(InplaceCopy), destination, source);
   if (source.sizes() != destination.sizes()) {

@@ -13,12 +13,13 @@ import torch as _torch  # noqa: E402
 
 from hostnpu import npu  # noqa: E402
 
+from ._dtypes import DTYPES as _DTYPES  # noqa: E402
 from ._ops import EXPORTS as _OPERATORS  # noqa: E402
 from ._ops.formats import Format as Format  # noqa: E402
 
 __version__ = _torch.__version__.partition("+")[0]
 
-globals().update(_OPERATORS)
+globals().update(_OPERATORS, **_DTYPES)
 
 # Programs print this and none compares it. No toolkit is installed, so it names none.
 _torch.version.cann = "simulated by hostnpu"
@@ -32,6 +33,8 @@ def __getattr__(name: str) -> _typing.Any:
     # `import torch` imports this package, so what few programs need waits for its first use.
     if name in ("contrib", "optim", "profiler", "utils"):
         return _importlib.import_module(f"{__name__}.{name}")
+    if name == "HiFloat8Tensor":
+        return _importlib.import_module(f"{__name__}._hifloat8").HiFloat8Tensor
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

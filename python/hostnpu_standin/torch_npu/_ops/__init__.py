@@ -3,6 +3,7 @@
 from . import (  # noqa: F401
     activation,
     attention,
+    encodings,
     formats,
     grouped_matmul,
     loss,
