@@ -26,6 +26,7 @@ include(cmake/libraries.cmake)
 include(cmake/operators.cmake)
 
 add_subdirectory(csrc)
+add_subdirectory(cmake/sdk)
 if(HOSTNPU_TESTS)
   enable_testing()
   add_subdirectory(tests/native)

@@ -5,16 +5,24 @@ function(hostnpu_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-# Puts a library into the SDK's lib64, exporting only the symbols that match the EXPORTS patterns.
+# Puts a library into the SDK's lib64, or its FOLDER, exporting only the symbols that match the
+# EXPORTS patterns.
 function(hostnpu_sdk_library target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXPORTS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER EXPORTS)
+  set(folder lib64)
+  set(rpath $ORIGIN)
+  if(arg_FOLDER)
+    set(folder ${arg_FOLDER})
+    file(RELATIVE_PATH to_lib64 /${folder} /lib64)
+    string(APPEND rpath /${to_lib64})
+  endif()
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
   file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${arg_EXPORTS}; local: *; };\n")
   target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:-Bsymbolic-functions)
   set_target_properties(${target} PROPERTIES
     LINK_DEPENDS ${script}
-    LIBRARY_OUTPUT_DIRECTORY ${HOSTNPU_SDK_DIR}/lib64
+    LIBRARY_OUTPUT_DIRECTORY ${HOSTNPU_SDK_DIR}/${folder}
     BUILD_WITH_INSTALL_RPATH ON
-    INSTALL_RPATH $ORIGIN)
-  install(TARGETS ${target} LIBRARY DESTINATION lib64 COMPONENT sdk)
+    INSTALL_RPATH ${rpath})
+  install(TARGETS ${target} LIBRARY DESTINATION ${folder} COMPONENT sdk)
 endfunction()

@@ -1,0 +1,107 @@
+"""`hostnpu info`: what the present environment would simulate."""
+
+import argparse
+import ctypes
+import importlib.metadata
+import json
+import platform
+from typing import Any
+
+from hostnpu import _sdk, support_table
+from hostnpu_standin import enabled
+
+
+class Info(ctypes.Structure):
+    """hostnpuInfo, of hostnpu/hostnpu.h."""
+
+    _fields_ = (
+        ("soc", ctypes.c_char_p),
+        ("family", ctypes.c_char_p),
+        ("soc_version", ctypes.c_int32),
+        ("dtypes", ctypes.c_uint64),
+        ("devices", ctypes.c_uint32),
+        ("memory", ctypes.c_uint64),
+        ("card_memory", ctypes.c_uint64),
+        ("kernel_level", ctypes.c_char_p),
+        ("kernel_levels", ctypes.c_char_p),
+        ("strict", ctypes.c_bool),
+        ("check", ctypes.c_bool),
+        ("initialized", ctypes.c_bool),
+    )
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "info", help="show the chip, devices, memory, kernel level and versions in use"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, with sizes in bytes")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    facts = gather()
+    print(json.dumps(facts, indent=2) if arguments.json else describe(facts))
+
+
+def read() -> Info:
+    info = Info()
+    _sdk.call("hostnpuGetInfo", ctypes.byref(info))
+    return info
+
+
+def gather() -> dict[str, Any]:
+    info = read()
+    acl_version = [ctypes.c_int32() for _ in range(3)]
+    _sdk.call("aclrtGetVersion", *map(ctypes.byref, acl_version))
+    return {
+        "chip": info.soc.decode(),
+        "family": info.family.decode(),
+        "soc_version": info.soc_version,
+        "dtypes": _sdk.dtypes_in(info.dtypes),
+        "devices": info.devices,
+        "memory": info.memory,
+        "card_memory": info.card_memory,
+        "kernel_level": info.kernel_level.decode(),
+        "kernel_levels": info.kernel_levels.decode().split(","),
+        "strict": info.strict,
+        "check": info.check,
+        "enabled": enabled(),
+        "prefix": str(_sdk.prefix()),
+        "versions": {
+            "hostnpu": _installed("hostnpu"),
+            "acl": ".".join(str(part.value) for part in acl_version),
+            "python": platform.python_version(),
+            "torch": _installed("torch"),
+            "built_for_torch": _sdk.PREFIX.with_name("_torch_version.txt").read_text().strip(),
+        },
+    }
+
+
+def describe(facts: dict[str, Any]) -> str:
+    versions = facts["versions"]
+    rows = {
+        "Chip": f"{facts['chip']} (family {facts['family']}, soc version {facts['soc_version']})",
+        "Dtypes": support_table.abbreviate(facts["dtypes"]),
+        "Devices": facts["devices"],
+        "Memory": f"{_size(facts['memory'])} each (the card has {_size(facts['card_memory'])})",
+        "Kernel level": f"{facts['kernel_level']} (of {', '.join(facts['kernel_levels'])})",
+        "Strict mode": "on" if facts["strict"] else "off",
+        "Findings": "on" if facts["check"] else "off",
+        "torch.npu": "on" if facts["enabled"] else "off (HOSTNPU=1 switches it on)",
+        "SDK": f"{facts['prefix']} (ACL interface {versions['acl']})",
+        "hostnpu": versions["hostnpu"] or "not installed",
+        "PyTorch": f"{versions['torch'] or 'missing'} (built for {versions['built_for_torch']})",
+        "Python": versions["python"],
+    }
+    return "\n".join(f"{label:<14}{value}" for label, value in rows.items())
+
+
+def _installed(distribution: str) -> str | None:
+    try:
+        return importlib.metadata.version(distribution)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**30:.4g} GiB" if count >= 2**30 else f"{count / 2**20:.4g} MiB"

@@ -1,0 +1,97 @@
+"""`hostnpu ops`: the operators, by chip and dtype."""
+
+import argparse
+import dataclasses
+import json
+import os
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from hostnpu import _sdk, support_table
+from hostnpu.cli import info
+from hostnpu.support_table import Operator
+
+# PyTorch's names, where they are not the C API's in lower case.
+_TORCH_NAMES = {"FLOAT32": "FLOAT", "FLOAT64": "DOUBLE", "BFLOAT16": "BF16", "HALF": "FLOAT16"}
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("ops", help="list the native operators, by chip and dtype")
+    parser.add_argument("name", nargs="*", help="only operators with this in their name")
+    parser.add_argument("--chip", type=_family, help="only this chip: a family or a soc string")
+    parser.add_argument("--dtype", type=_dtype, help="only operators that take this dtype")
+    parser.add_argument("--json", action="store_true", help="print JSON, with every parameter")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    chips = [arguments.chip] if arguments.chip else support_table.chips()
+    chosen = []
+    for operator in support_table.operators():
+        named = [part.lower() in operator.name.lower() for part in arguments.name]
+        having = [chip for chip in chips if _takes(operator, chip, arguments.dtype)]
+        if having and (any(named) or not named):
+            chosen.append(_on_chips(operator, having))
+    if arguments.json:
+        print(json.dumps([_as_json(operator) for operator in chosen], indent=2))
+    else:
+        print("\n".join(_table(chosen)) if chosen else "No native operator matches.")
+
+
+def _takes(operator: Operator, chip: str, dtype: str | None) -> bool:
+    if dtype is None:
+        return chip in operator.chips
+    return any(dtype in each.dtypes.get(chip, ()) for each in operator.parameters if each.ranks)
+
+
+def _on_chips(operator: Operator, chips: list[str]) -> Operator:
+    parameters = tuple(
+        dataclasses.replace(each, dtypes={c: each.dtypes[c] for c in chips if c in each.dtypes})
+        for each in operator.parameters
+    )
+    return dataclasses.replace(operator, chips=tuple(chips), parameters=parameters)
+
+
+def _as_json(operator: Operator) -> dict[str, Any]:
+    return {
+        **dataclasses.asdict(operator),
+        "dtypes": {chip: operator.dtypes(chip) for chip in operator.chips},
+        "other_dtypes": operator.other_dtypes,
+    }
+
+
+def _table(operators: list[Operator]) -> Iterator[str]:
+    rows = [("Operator", "Other dtypes", "Chips", "Native dtypes of the first tensor")]
+    for operator in operators:
+        heading = (operator.name, operator.other_dtypes)
+        sets = support_table.by_chips((chip, operator.dtypes(chip)) for chip in operator.chips)
+        for chips, dtypes in sets.items():
+            rows.append((*heading, chips, support_table.abbreviate(dtypes)))
+            heading = ("", "")
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+    yield ""
+    for group, members in support_table.GROUPS.items():
+        yield f"{group} = {', '.join(members)}"
+    yield ""
+    yield from textwrap.wrap(support_table.HOST_ROUTE_NOTE, 100)
+
+
+def _family(text: str) -> str:
+    """Asks the runtime, so that the option takes just what HOSTNPU_CHIP takes."""
+    os.environ["HOSTNPU_CHIP"] = text
+    try:
+        return info.read().family.decode()
+    except _sdk.SdkError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _dtype(text: str) -> str:
+    name = text.strip().upper().removeprefix("TORCH.").removeprefix("ACL_").removeprefix("DT_")
+    name = _TORCH_NAMES.get(name, name)
+    if name not in _sdk.DTYPE_NAMES.values():
+        accepted = ", ".join(_sdk.DTYPE_NAMES.values())
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {accepted}")
+    return name

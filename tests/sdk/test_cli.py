@@ -1,0 +1,76 @@
+"""`hostnpu prefix`, `ops` and `info`."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from hostnpu.cli import main
+from support import rules, run_python
+
+
+def command(*arguments, **settings):
+    return run_python("-m", "hostnpu", *arguments, **settings)
+
+
+def test_prefix():
+    prefix = Path(command("prefix").stdout.removesuffix("\n"))
+    assert all((prefix / name).exists() for name in ("include/acl/acl.h", "set_env.sh"))
+
+
+def test_none_imports_pytorch():
+    script = (
+        "import sys; from hostnpu.cli import main\n"
+        "assert [main([name]) for name in ('prefix', 'ops', 'info')] == [0, 0, 0]\n"
+        "assert 'torch' not in sys.modules"
+    )
+    output = run_python("-c", script).stdout
+    assert "Ascend910B3 (family A2" in output and "host route" in output
+
+
+def test_info_follows_the_environment():
+    settings = {"chip": "310p", "devices": 3, "memory": "128MiB", "isa": "baseline", "strict": 1}
+    info = json.loads(command("info", "--json", **settings).stdout)
+    assert (info["chip"], info["family"], info["devices"]) == ("Ascend310P3", "310P", 3)
+    assert (info["memory"], info["card_memory"]) == (2**27, 24 * 2**30)
+    assert (info["kernel_level"], info["strict"], info["check"]) == ("baseline", True, True)
+    assert set(info["dtypes"]) == {dtype.name for dtype in rules.BASE | rules.WIDE}
+    assert info["versions"]["torch"].partition("+")[0] == torch.__version__.partition("+")[0]
+
+
+def test_a_bad_setting_is_a_message():
+    result = run_python("-m", "hostnpu", "info", check=False, chip="4090")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "HOSTNPU_CHIP" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_ops_lists_the_documented_dtypes(capsys):
+    main(["ops", "--json"])
+    table = {operator["name"]: operator for operator in json.loads(capsys.readouterr().out)}
+    for name, expected in rules.DTYPES.items():
+        assert table[name]["chips"] == [chip for chip in rules.CHIPS if expected[chip]]
+        assert table[name]["other_dtypes"] == "refused"
+        last = table[name]["parameters"][0 if name == "aclnnSignBitsPack" else -1]["dtypes"]
+        for chip in rules.CHIPS:
+            assert set(last.get(chip, ())) == {dtype.name for dtype in expected[chip]}
+    assert table["aclnnNeg"]["other_dtypes"] == "host route"
+
+
+def test_ops_filters():
+    def listed(*options):
+        table = json.loads(command("ops", "--json", *options).stdout)
+        return {operator["name"]: operator["chips"] for operator in table}
+
+    assert listed("signbits", "--chip", "ascend310p1") == {
+        "aclnnSignBitsUnpack": ["310P"],
+        "aclnnSignBitsPack": ["310P"],
+    }
+    assert listed("--dtype", "int4") == {"aclnnCast": ["950"]}
+    assert listed("aclnnMuls", "--dtype", "torch.bfloat16") == {"aclnnMuls": ["A2", "A3", "950"]}
+
+
+@pytest.mark.parametrize("option", ["--chip", "--dtype"])
+def test_ops_refuses_an_unknown_name(option):
+    result = run_python("-m", "hostnpu", "ops", option, "nonsense", check=False)
+    assert result.returncode == 2 and option in result.stderr and "nonsense" in result.stderr
