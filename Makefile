@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: build demo test test-long bench lint format clean
+.PHONY: build demo test test-long bench docs lint format clean
 .DELETE_ON_ERROR:
 
 # Incremental. Python sources are used in place, so only C++ changes need it again.
@@ -25,8 +25,12 @@ test-long: build .venv/.has-test
 	$(BIN)/python -m pytest -m long $(ARGS)
 
 # make bench ARGS="<part of a suite's or a case's name> --json results.json"
-bench: build .venv/.has-examples
+bench: build .venv/.has-test
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Refreshes the tables under docs/operators/ from the support table.
+docs: build
+	$(BIN)/python -m tools.operator_docs
 
 # make lint FILES="csrc/ops python/hostnpu/trace.py"
 lint: build .venv/.has-lint

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from benchmarks import suites
+from benchmarks.chips import measure_on
 from benchmarks.harness import Case, measure
 
 VERDICTS = {True: "met", False: "MISSED", None: ""}
@@ -63,7 +64,8 @@ def main() -> None:
     records = []
     for name, case in cases.items():
         torch.manual_seed(0)
-        result = measure(case, arguments.seconds)
+        seconds = arguments.seconds
+        result = measure_on(case.chip, name, seconds) if case.chip else measure(case, seconds)
         torch.npu.empty_cache()
         times = map(duration, (result.seconds, result.baseline_seconds))
         verdict = VERDICTS[result.met]

@@ -18,7 +18,7 @@ class Case:
     """`ours` and `baseline` each set up their data and return the work to time.
 
     `target` is the least speed, as a multiple of the baseline's. Where `max_extra_seconds` is
-    given, the bound is on the difference instead.
+    given, the bound is on the difference instead. `chip` is for work that only some chips can do.
     """
 
     name: str
@@ -26,6 +26,7 @@ class Case:
     baseline: Callable[[], Work]
     target: float | None = None
     max_extra_seconds: float | None = None
+    chip: str | None = None
 
 
 @dataclass(frozen=True)

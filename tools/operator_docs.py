@@ -1,0 +1,129 @@
+"""Refreshes what docs/operators/ takes from the support table.
+
+A page marks each such part with `<!-- KIND ARGUMENTS -->` before it and `<!-- end -->` after it.
+"""
+
+import itertools
+import math
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from hostnpu import support_table
+from hostnpu.support_table import Operator, abbreviate, by_chips
+
+FOLDER = Path(__file__).parents[1] / "docs/operators"
+_PART = re.compile(r"(<!-- (\w+)(.*) -->\n)[\s\S]*?(<!-- end -->)")
+
+
+def table(heading: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    lines = [heading, ["---"] * len(heading), *rows]
+    cells = ([cell.replace("|", r"\|").replace("*", r"\*") for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+def named(names: Sequence[str]) -> list[Operator]:
+    operators = {operator.name: operator for operator in support_table.operators()}
+    return [operators[name] for name in names]
+
+
+def signatures(*names: str) -> str:
+    operators = named(names)
+    lines = list(dict.fromkeys(f'#include "{operator.header}"' for operator in operators))
+    for operator in operators:
+        status = "acldvppStatus" if operator.name.startswith("acldvpp") else "aclnnStatus"
+        lines += [
+            f"\n{status} {operator.name}GetWorkspaceSize(",
+            f"    {', '.join(f'{each.type} {each.name}' for each in operator.parameters)},",
+            "    uint64_t* workspaceSize, aclOpExecutor** executor);",
+            f"{status} {operator.name}(",
+            "    void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,"
+            " aclrtStream stream);",
+        ]
+    return "\n".join(["```c", *lines, "```"])
+
+
+def dtypes(*names: str) -> str:
+    rows = []
+    for operator in named(names):
+        sharing: dict[tuple[str, ...], list[str]] = {}
+        for each in operator.parameters:
+            if each.dtypes:
+                cells = (abbreviate(each.dtypes.get(chip, ())) for chip in support_table.chips())
+                sharing.setdefault(tuple(cells), []).append(f"`{each.name}`")
+        for row, parameters in sharing.items():
+            label = f"{operator.name}: {', '.join(parameters)}"
+            rows.append([label, *(cell or "absent" for cell in row)])
+    return table(["Operands", *support_table.chips()], rows)
+
+
+def layouts(*names: str) -> str:
+    rows = []
+    for operator in named(names):
+        for each in operator.parameters:
+            if each.ranks:
+                ranks = " to ".join(map(str, dict.fromkeys(each.ranks)))
+                contiguous = f"in {abbreviate(each.contiguous)}" if each.contiguous else "no"
+                rows.append(
+                    [f"{operator.name}: `{each.name}`", ranks, operator.formats, contiguous]
+                )
+    return table(["Tensor", "Rank", "Format", "Must be contiguous"], rows)
+
+
+def cast_paths() -> str:
+    return table(["From", "To"], (map(abbreviate, path) for path in support_table.cast_paths()))
+
+
+def exact_ranges() -> str:
+    rows = []
+    for each in support_table.exact_ranges():
+        upper = "up" if math.isinf(each.highest) else f"to {each.highest:.0f}"
+        names = map(", ".join, (each.chips, each.sources, each.targets))
+        rows.append([*names, f"{each.lowest:.0f} {upper}"])
+    return table(["Chips", "From", "To", "Exact from"], rows)
+
+
+def groups() -> str:
+    rows = ([group, ", ".join(members)] for group, members in support_table.GROUPS.items())
+    return (
+        table(["Name", "Dtypes"], rows) + "\n\n" + textwrap.fill(support_table.HOST_ROUTE_NOTE, 100)
+    )
+
+
+def _overview_row(operator: Operator) -> list[str]:
+    sets = by_chips((chip, operator.dtypes(chip)) for chip in support_table.chips())
+    cells = (f"{chips}: {abbreviate(each) or 'absent'}" for chips, each in sets.items())
+    assumed = f" Assumed: {operator.assumed}." if operator.assumed else ""
+    name = f"`{operator.name}`<br>`{operator.header}`"
+    return [name, operator.summary + assumed, "<br>".join(cells), operator.other_dtypes]
+
+
+def overview() -> str:
+    heading = ["Operator and header", "What it does", "Dtypes of the first tensor", "Other dtypes"]
+    families = itertools.groupby(support_table.operators(), lambda operator: operator.family)
+    return "\n\n".join(
+        f"### {family.replace('_', ' ').capitalize()}\n\n{table(heading, map(_overview_row, rows))}"
+        for family, rows in families
+    )
+
+
+_KINDS: list[Callable[..., str]] = [
+    signatures,
+    dtypes,
+    layouts,
+    cast_paths,
+    exact_ranges,
+    groups,
+    overview,
+]
+
+
+def refreshed(page: str) -> str:
+    writers = {kind.__name__: kind for kind in _KINDS}
+    return _PART.sub(lambda m: f"{m[1]}{writers[m[2]](*m[3].split())}\n{m[4]}", page)
+
+
+if __name__ == "__main__":
+    for path in FOLDER.glob("*.md"):
+        path.write_text(refreshed(path.read_text()))
