@@ -57,6 +57,8 @@ def encode(values, dtype):
     if dtype in (DType.FLOAT8_E5M2, DType.FLOAT8_E4M3FN):
         own = torch.from_numpy(values).to(getattr(torch, dtype.name.lower()))
         return own.view(torch.uint8).numpy()
+    if dtype in rules.FLOAT4:  # NaN is to give code 0, where en_dtypes keeps its sign.
+        values = np.where(np.isnan(values), np.abs(values), values)
     return values.astype(references()[dtype]).view(all_codes(dtype).dtype)
 
 
