@@ -37,7 +37,7 @@ void drop_repeats(std::vector<PastAccess>& accesses) {
       accesses[kept++] = accesses[index];
     }
   }
-  accesses.resize(kept);
+  accesses.erase(accesses.begin() + static_cast<ptrdiff_t>(kept), accesses.end());
 }
 
 [[gnu::cold]] std::string describe_race(const Actor& actor, bool actor_writes,
@@ -65,14 +65,10 @@ std::string describe_call(std::string_view name, const StreamName* stream,
 
 AccessLog::~AccessLog() { total_capacity -= accesses_.capacity(); }
 
-void AccessLog::add(const Footprint& footprint, const Actor& actor, Tick settled) {
-  if (last_tick() <= settled) {
-    accesses_.clear();
-  } else if (accesses_.back().footprint == footprint) {
-    accesses_.pop_back();
-  }
+void AccessLog::add(const Operand& operand, const Actor& actor, Tick settled) {
+  if (last_tick() <= settled) accesses_.clear();
   if (accesses_.size() == accesses_.capacity()) make_room(settled);
-  accesses_.push_back({footprint, actor.stream->now + 1, actor.name, actor.source});
+  accesses_.emplace_back(operand, actor);
 }
 
 void AccessLog::make_room(Tick settled) {
@@ -82,7 +78,7 @@ void AccessLog::make_room(Tick settled) {
   const size_t capacity = accesses_.capacity();
   const bool may_grow = capacity < kMaxAccessesPerLog && total_capacity + capacity <= kMaxAccesses;
   // Growing early keeps these passes rare, and so their cost per access small.
-  if (capacity == 0 || (may_grow && accesses_.size() > capacity / 8)) {
+  if (capacity == 0 || (may_grow && accesses_.size() > capacity / 16)) {
     accesses_.reserve(std::max(kFirstCapacity, 2 * capacity));
     total_capacity += accesses_.capacity() - capacity;
   } else if (const auto most = std::ssize(accesses_) - static_cast<ptrdiff_t>(capacity / 2);
@@ -133,7 +129,7 @@ std::optional<std::string> History::find_race(const Actor& actor, const Operand&
 void History::record(const Actor& actor, const Operand& operand) {
   Visitor& visitor = visitor_for(*actor.stream);
   AccessLog& log = writes(operand) ? visitor.writes : visitor.reads;
-  log.add(Footprint::of(operand), actor, host_clock[visitor.slot]);
+  log.add(operand, actor, host_clock[visitor.slot]);
 }
 
 History::Visitor& History::visitor_for(const Timeline& stream) {

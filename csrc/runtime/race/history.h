@@ -25,6 +25,13 @@ std::string describe_call(std::string_view name, const StreamName* stream,
                           const SourceLine* source);
 
 struct PastAccess {
+  // Made in place: copying a footprint that was just written stalls the processor.
+  PastAccess(const Operand& operand, const Actor& actor)
+      : footprint(Footprint::of(operand)),
+        tick(actor.stream->now + 1),
+        name(actor.name),
+        source(actor.source) {}
+
   Footprint footprint;
   Tick tick;
   std::string_view name;
@@ -41,7 +48,7 @@ class AccessLog {
   ~AccessLog();
 
   // Every access up to `settled` is ordered before anything that can still happen.
-  void add(const Footprint& footprint, const Actor& actor, Tick settled);
+  void add(const Operand& operand, const Actor& actor, Tick settled);
 
   // The newest access after `ordered` that shares a byte with `footprint`.
   const PastAccess* find_overlap(const Footprint& footprint, Tick ordered) const;
