@@ -17,6 +17,13 @@ namespace {
 
 constexpr int kUnknown = ACL_ERROR_RT_PARAM_INVALID;
 
+// ThreadSanitizer leaves a program about a terabyte of addresses.
+#if defined(__SANITIZE_THREAD__)
+constexpr size_t kNearlyFull = 1024 * kMiB;
+#else
+constexpr size_t kNearlyFull = kMiB * 1024 * 60;
+#endif
+
 size_t free_bytes() {
   size_t free = 0;
   size_t total = 0;
@@ -122,7 +129,7 @@ TEST(footprint_of_full_devices_is_small_until_they_are_written) {
   for (int device = 0; device < 64; ++device) {
     ok(aclrtSetDevice(device));
     upload(device_memory(2 * kMiB), "a small tensor");
-    expect_equal(reinterpret_cast<uintptr_t>(device_memory(60 * 1024 * kMiB)) % (2 * kMiB), 0);
+    expect_equal(reinterpret_cast<uintptr_t>(device_memory(kNearlyFull)) % (2 * kMiB), 0);
   }
   expect(resident_bytes() < before + (20 * kMiB));
 
