@@ -27,8 +27,9 @@ void RaceCheck::report(Lock& lock) {
 void RaceCheck::refuse(Lock& lock) {
   const Settings* const fixed = fixed_settings();
   if (!race_ || fixed == nullptr || !fixed->strict) return;
+  const std::string message = *race_;
   report(lock);
-  fail(Status::Race, "race: ", *race_);
+  fail(Status::Race, "race: ", message);
 }
 
 }  // namespace hostnpu::runtime

@@ -180,7 +180,7 @@ void* create_stream() {
 
 void destroy_stream(void* handle, bool force) {
   Lock lock = lock_runtime();
-  const std::shared_ptr<Stream> stream = streams.at(handle);
+  const auto stream = streams.at(handle)->shared_from_this();
   if (contexts.at(stream->context)->default_stream == handle) {
     fail(Status::InvalidHandle, "the stream is a context's default one, which cannot be destroyed");
   }

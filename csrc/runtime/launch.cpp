@@ -110,7 +110,8 @@ void declare_host_launch(void* stream, const char* name, std::span<const Operand
   await_holds(lock, operands);
   Stream& target = own_stream(lock, stream);
   target.check_room();
-  const Launch launch{name != nullptr ? keep_name(lock, name) : "a copy", operands};
+  const Launch launch{name != nullptr ? std::string_view(keep_name(lock, name)) : "a copy",
+                      operands};
   Binding binding(operands.size());
   for_each_operand(launch, [&](size_t index, const Operand& operand) {
     binding.bind(index, &resolve_on_device(lock, operand.name, operand.address, operand.bytes),

@@ -82,7 +82,7 @@ bool tracing() { return any_collecting.load(std::memory_order_relaxed); }
 std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Launch& launch, Route route,
                                            const Stream& stream, const SourceLine* source) {
   auto traced = std::make_shared<TracedLaunch>();
-  traced->name = keep_name(lock, launch.name);
+  traced->name = keep_name(lock, launch.name).c_str();
   traced->route = route;
   traced->device = stream.timeline.name.device;
   traced->stream = stream.handle;
@@ -101,10 +101,9 @@ std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Launch& launc
   return traced;
 }
 
-std::string_view keep_name(const Lock& /*lock*/, std::string_view name) {
+const std::string& keep_name(const Lock& /*lock*/, std::string_view name) {
   if (const auto known = names.find(name); known != names.end()) return *known;
-  if (names.size() == kMaxLaunchNames) return "(unnamed launch)";
-  return *names.emplace(name).first;
+  return *names.emplace(names.size() < kMaxLaunchNames ? name : "(unnamed launch)").first;
 }
 
 }  // namespace hostnpu::runtime

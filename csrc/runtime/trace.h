@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,7 +20,7 @@ struct Stream;
 enum class Route : uint8_t { Aclnn, Host };
 
 struct TracedLaunch {
-  std::string_view name;  // Ends in a null character.
+  const char* name;
   Route route;
   int device;
   void* stream;
@@ -51,7 +52,7 @@ bool tracing();
 std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Launch& launch, Route route,
                                            const Stream& stream, const SourceLine* source);
 
-// A copy of a launch's name that lasts as long as the process and ends in a null character.
-std::string_view keep_name(const Lock& lock, std::string_view name);
+// A copy of a launch's name that lasts as long as the process.
+const std::string& keep_name(const Lock& lock, std::string_view name);
 
 }  // namespace hostnpu::runtime

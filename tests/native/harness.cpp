@@ -62,7 +62,7 @@ bool add_test(const char* name, void (*body)()) noexcept {
 }
 
 void fail_test(const std::string& message, Where where) {
-  throw std::runtime_error(concat(where.file_name(), ':', where.line(), ": ", message));
+  throw std::runtime_error(concat(where.file, ':', where.line, ": ", message));
 }
 
 void expect_contains(std::string_view text, std::string_view part, Where where) {

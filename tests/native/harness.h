@@ -4,7 +4,6 @@
 // finalised after it. A failed check ends the test.
 #pragma once
 
-#include <source_location>
 #include <string>
 #include <string_view>
 
@@ -12,7 +11,15 @@
 
 namespace hostnpu::test {
 
-using Where = std::source_location;
+// std::source_location needs Clang 15.
+struct Where {
+  const char* file;
+  int line;
+
+  static Where current(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+  }
+};
 
 bool add_test(const char* name, void (*body)()) noexcept;
 

@@ -50,7 +50,7 @@ TEST(fork_keeps_the_childs_writes_from_the_parent) {
   open_device();
   pinned = pinned_memory(4);
   memory = device_memory(4);
-  std::memcpy(pinned, "mine", 4);
+  std::string_view("mine").copy(pinned, 4);
   upload(memory, "mine");
   expect_equal(in_child([] {
                  pinned[0] = 'f';

@@ -56,7 +56,7 @@ aclError hostnpuDrainTrace(hostnpuTrace* trace, hostnpuLaunchVisitor visitor, vo
     for (const auto& traced : runtime::drain_trace(trace)) {
       operands.clear();
       for (const runtime::Operand& operand : traced->operands) operands.push_back(to_c(operand));
-      const hostnpuLaunch launch{.name = traced->name.data(),
+      const hostnpuLaunch launch{.name = traced->name,
                                  .route = static_cast<hostnpuRoute>(traced->route),
                                  .device = traced->device,
                                  .stream = traced->stream,

@@ -74,6 +74,7 @@ aclError hostnpuGetInfo(hostnpuInfo* info) {
     hostnpuInfo& result = required(info, "info");
     const runtime::Settings& settings = runtime::settings();
     result = {.soc = settings.chip.soc.c_str(),
+              // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a literal.
               .family = settings.chip.family->name.data(),
               .socVersion = settings.chip.soc_version,
               .dtypes = settings.chip.family->dtypes.mask(),
