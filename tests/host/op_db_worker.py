@@ -5,8 +5,10 @@ Runs in a process of its own: a kernel may crash, and PyTorch's test utilities c
 
 import functools
 import itertools
+import random
 import warnings
 
+import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -105,8 +107,15 @@ def _samples(op, dtype, form, count):
     )
     if unsupported or dtype not in op.supported_dtypes("cpu"):
         return []
-    torch.manual_seed(0)
-    generated = op.sample_inputs("cpu", dtype, requires_grad=form is _backward)
+    # Not torch.manual_seed, for each sample: it records a stack trace for every absent accelerator.
+    for seed in (
+        torch.default_generator.manual_seed,
+        torch.npu.manual_seed,
+        np.random.seed,
+        random.seed,
+    ):
+        seed(0)
+    generated = op.sample_inputs("cpu", dtype, requires_grad=form is _backward, set_seed=False)
     samples = list(itertools.islice(generated, 6 * count))
     samples = samples[:: -(-len(samples) // count) or 1]
     if form is _non_contiguous:
