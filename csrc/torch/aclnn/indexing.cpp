@@ -8,6 +8,7 @@
 #include "aclnnop/aclnn_embedding_dense_backward.h"
 #include "aclnnop/aclnn_gather.h"
 #include "aclnnop/aclnn_index.h"
+#include "torch/aclnn/lookup.h"
 #include "torch/aclnn/structured.h"
 #include "torch/tensor/factories.h"
 
@@ -16,18 +17,6 @@ namespace {
 
 using at::Tensor;
 using Meta = at::impl::MetaBase;
-
-// As `launch`, but an index out of range is an IndexError, which programs written for the CPU
-// catch.
-template <class... Arguments>
-void launch_lookup(const Arguments&... arguments) {
-  try {
-    launch(arguments...);
-  } catch (const c10::Error& error) {
-    TORCH_CHECK_INDEX(error.msg().find(" is out of bounds ") == std::string::npos, error.msg());
-    throw;
-  }
-}
 
 Tensor embedding(const Tensor& weight, const Tensor& indices) {
   TORCH_CHECK(weight.dim() == 2, "'weight' must be 2-D");
