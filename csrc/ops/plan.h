@@ -70,6 +70,10 @@ class Plan final : public runtime::Work {
   Tensor contiguous_output(const Tensor& output, DType dtype);
   OptionalTensor contiguous_output(const OptionalTensor& output, DType dtype);
 
+  // Says that this call leaves an inout argument as it is, so that it races with no other reader.
+  void only_reads(const Tensor& argument) { only_read_.push_back(argument.slot); }
+  std::span<const int> only_read_slots() const { return only_read_; }
+
   uint64_t workspace_bytes() const { return workspace_bytes_; }
 
   void run(std::span<std::byte* const> operands, std::byte* workspace) const override;
@@ -77,6 +81,7 @@ class Plan final : public runtime::Work {
  private:
   std::vector<Step> steps_;
   std::vector<Step> write_backs_;
+  std::vector<int> only_read_;
   uint64_t workspace_bytes_ = 0;
 };
 

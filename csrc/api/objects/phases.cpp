@@ -117,6 +117,9 @@ aclnnStatus first_phase(const ops::Operator& op, std::span<const Argument> argum
     try {
       *executor = executors.create([&](Executor& object) {
         object.plan = std::make_shared<ops::Plan>(make_plan(context, Call(op, arguments, object)));
+        for (const int slot : object.plan->only_read_slots()) {
+          object.tensors[slot].access = runtime::Access::Read;
+        }
         object.op = &op;
         object.repeatable = false;
         *workspace_size = object.plan->workspace_bytes();

@@ -1,0 +1,155 @@
+// The statistics that a forward pass saves are float32 whatever the input, as on a card and as
+// PyTorch's meta kernels expect of every device but the CPU.
+#include <ATen/native/Resize.h>
+
+#include "aclnnop/aclnn_batch_norm.h"
+#include "aclnnop/aclnn_batch_norm_backward.h"
+#include "aclnnop/aclnn_layer_norm.h"
+#include "aclnnop/aclnn_layer_norm_backward.h"
+#include "torch/aclnn/native.h"
+#include "torch/tensor/factories.h"
+
+namespace hostnpu::backend {
+namespace {
+
+using at::Tensor;
+using c10::IntArrayRef;
+using MaybeTensor = std::optional<Tensor>;
+using Three = std::tuple<Tensor, Tensor, Tensor>;
+using Mask = std::array<bool, 3>;
+
+bool is_given(const MaybeTensor& tensor) { return tensor && tensor->defined(); }
+
+// The dtype of the first parameter that is given, or else the input's.
+c10::ScalarType parameter_dtype(const Tensor& input,
+                                std::initializer_list<const MaybeTensor*> parameters) {
+  std::optional<c10::ScalarType> dtype;
+  for (const MaybeTensor* parameter : parameters) {
+    if (!is_given(*parameter)) continue;
+    const c10::ScalarType own = (*parameter)->scalar_type();
+    dtype = dtype.value_or(own);
+    TORCH_CHECK(own == *dtype && (own == input.scalar_type() || own == c10::kFloat),
+                "Expected the parameters of a normalisation to be all ", input.scalar_type(),
+                ", as the input is, or all Float, but found ", own);
+  }
+  return dtype.value_or(input.scalar_type());
+}
+
+Tensor empty_beside(const Tensor& input, IntArrayRef sizes, c10::ScalarType dtype) {
+  return empty(sizes, dtype, input.device().index());
+}
+
+Tensor empty_in_layout_of(const Tensor& input) {
+  Tensor result = empty_beside(input, input.sizes(), input.scalar_type());
+  if (!input.is_contiguous()) {
+    result.unsafeGetTensorImpl()->empty_tensor_restride(input.suggest_memory_format());
+  }
+  return result;
+}
+
+Three layer_norm(const Tensor& input, IntArrayRef normalized_shape, const MaybeTensor& weight,
+                 const MaybeTensor& bias, double eps) {
+  parameter_dtype(input, {&weight, &bias});
+  const int64_t lead = input.dim() - std::ssize(normalized_shape);
+  TORCH_CHECK(lead >= 0 && input.sizes().slice(lead) == normalized_shape,
+              "Given normalized_shape=", normalized_shape, ", expected input with shape [*, ",
+              c10::Join(", ", normalized_shape), "], but got input of size", input.sizes());
+  c10::DimVector statistic_shape(input.sizes().slice(0, lead));
+  statistic_shape.resize(input.dim(), 1);
+  const Tensor out = empty_beside(input, input.sizes(), input.scalar_type());
+  const Tensor mean = empty_beside(input, statistic_shape, c10::kFloat);
+  const Tensor rstd = empty_beside(input, statistic_shape, c10::kFloat);
+  launch(ACLNN(LayerNorm), input, normalized_shape, weight, bias, eps, out, mean, rstd);
+  return {out, mean, rstd};
+}
+
+Three layer_norm_backward(const Tensor& grad_output, const Tensor& input,
+                          IntArrayRef normalized_shape, const Tensor& mean, const Tensor& rstd,
+                          const MaybeTensor& weight, const MaybeTensor& bias, Mask mask) {
+  const c10::ScalarType dtype = parameter_dtype(input, {&weight, &bias});
+  const Tensor grad_input =
+      mask[0] ? empty_beside(input, input.sizes(), input.scalar_type()) : Tensor();
+  const Tensor grad_weight = mask[1] ? empty_beside(input, normalized_shape, dtype) : Tensor();
+  const Tensor grad_bias = mask[2] ? empty_beside(input, normalized_shape, dtype) : Tensor();
+  launch(ACLNN(LayerNormBackward), grad_output, input, normalized_shape, mean, rstd, weight, bias,
+         c10::ArrayRef<bool>(mask), grad_input, grad_weight, grad_bias);
+  return {grad_input, grad_weight, grad_bias};
+}
+
+Three batch_norm_out(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
+                     const MaybeTensor& running_mean, const MaybeTensor& running_var, bool training,
+                     double momentum, double eps, const Tensor& out, const Tensor& save_mean,
+                     const Tensor& save_invstd) {
+  parameter_dtype(input, {&weight, &bias, &running_mean, &running_var});
+  TORCH_CHECK_VALUE(is_given(running_mean) == is_given(running_var),
+                    "running_mean and running_var must either both be None or neither be None");
+  at::native::resize_output(out, input.sizes());
+  at::native::resize_output(save_mean, {input.size(1)});
+  at::native::resize_output(save_invstd, {input.size(1)});
+  launch(ACLNN(BatchNorm), input, weight, bias, running_mean, running_var, training, momentum, eps,
+         out, save_mean, save_invstd);
+  if (!training) {
+    backend::resize(save_mean, {0});
+    backend::resize(save_invstd, {0});
+  }
+  return {out, save_mean, save_invstd};
+}
+
+Three batch_norm(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
+                 const MaybeTensor& running_mean, const MaybeTensor& running_var, bool training,
+                 double momentum, double eps) {
+  return batch_norm_out(input, weight, bias, running_mean, running_var, training, momentum, eps,
+                        empty_in_layout_of(input), empty_beside(input, input.size(1), c10::kFloat),
+                        empty_beside(input, input.size(1), c10::kFloat));
+}
+
+Three batch_norm_no_stats(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
+                          bool training, double momentum, double eps) {
+  return batch_norm(input, weight, bias, std::nullopt, std::nullopt, training, momentum, eps);
+}
+
+Three batch_norm_no_stats_out(const Tensor& input, const MaybeTensor& weight,
+                              const MaybeTensor& bias, bool training, double momentum, double eps,
+                              const Tensor& out, const Tensor& save_mean,
+                              const Tensor& save_invstd) {
+  return batch_norm_out(input, weight, bias, std::nullopt, std::nullopt, training, momentum, eps,
+                        out, save_mean, save_invstd);
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor> batch_norm_with_update(
+    const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
+    const MaybeTensor& running_mean, const MaybeTensor& running_var, double momentum, double eps) {
+  return std::tuple_cat(
+      batch_norm(input, weight, bias, running_mean, running_var, /*training=*/true, momentum, eps),
+      std::tuple(empty_beside(input, 0, c10::kByte)));
+}
+
+Three batch_norm_backward(const Tensor& grad_output, const Tensor& input, const MaybeTensor& weight,
+                          const MaybeTensor& running_mean, const MaybeTensor& running_var,
+                          const MaybeTensor& save_mean, const MaybeTensor& save_invstd,
+                          bool training, double eps, Mask mask) {
+  const c10::ScalarType dtype = parameter_dtype(input, {&weight, &running_mean, &running_var});
+  const Tensor grad_input = mask[0] ? empty_in_layout_of(input) : Tensor();
+  const Tensor grad_weight = mask[1] ? empty_beside(input, input.size(1), dtype) : Tensor();
+  const Tensor grad_bias = mask[2] ? empty_beside(input, input.size(1), dtype) : Tensor();
+  launch(ACLNN(BatchNormBackward), grad_output, input, weight, running_mean, running_var, save_mean,
+         save_invstd, training, eps, c10::ArrayRef<bool>(mask), grad_input, grad_weight, grad_bias);
+  return {grad_input, grad_weight, grad_bias};
+}
+
+const Registration kNormalization([] {
+  native("native_layer_norm", layer_norm);
+  native("native_layer_norm_backward", layer_norm_backward);
+  native("native_batch_norm", batch_norm);
+  native("native_batch_norm.out", batch_norm_out);
+  native("_native_batch_norm_legit", batch_norm);
+  native("_native_batch_norm_legit.out", batch_norm_out);
+  native("_native_batch_norm_legit.no_stats", batch_norm_no_stats);
+  native("_native_batch_norm_legit.no_stats_out", batch_norm_no_stats_out);
+  native("_batch_norm_with_update", batch_norm_with_update);
+  native("native_batch_norm_backward", batch_norm_backward);
+  native("batch_norm_backward", batch_norm_backward);
+});
+
+}  // namespace
+}  // namespace hostnpu::backend
