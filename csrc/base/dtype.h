@@ -135,6 +135,7 @@ class DTypeSet {
 // The named sets that chips and operator declarations are written in.
 namespace dtypes {
 inline constexpr DTypeSet kBool{DType::Bool};
+inline constexpr DTypeSet kInt8{DType::Int8};
 inline constexpr DTypeSet kUInt8{DType::UInt8};
 inline constexpr DTypeSet kInt32{DType::Int32};
 inline constexpr DTypeSet kInt64{DType::Int64};
