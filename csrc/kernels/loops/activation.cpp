@@ -31,6 +31,8 @@ const Define kCos("cos", on_packets([](Packet x) { return cos(x); }));
 const Define kTanh("tanh", on_packets([](Packet x) { return tanh(x); }));
 const Define kLog("log", on_packets([](Packet x) { return log(x); }));
 const Define kSilu("silu", on_packets([](Packet x) { return x / (1.0F + exp(-x)); }));
+const Define kSwiGlu("swiglu",
+                     on_packets([](Packet a, Packet b) { return a / (1.0F + exp(-a)) * b; }));
 const Define kGelu("gelu", on_packets([](Packet x) { return x * normal_cdf(x, gaussian(x)); }));
 const Define kGeluTanh("gelu_tanh", on_packets([](Packet x) { return x * gelu_gate(x); }));
 

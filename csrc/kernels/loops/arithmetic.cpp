@@ -40,5 +40,11 @@ const Define kPow("pow", kFloating, []<class T>(T x, T y) { return std::pow(x, y
 const Define kTanhBackward("tanh_backward", kFloating,
                            []<class T>(T grad, T y) { return grad * (1 - y * y); });
 
+// The two coordinates of the pair (a, b), turned by an angle.
+const Define kRotateFirst("rotate_first", types::kFloats,
+                          []<class T>(T a, T b, T cos, T sin) -> T { return a * cos - b * sin; });
+const Define kRotateSecond("rotate_second", types::kFloats,
+                           []<class T>(T a, T b, T cos, T sin) -> T { return b * cos + a * sin; });
+
 }  // namespace
 }  // namespace hostnpu::kernels

@@ -37,8 +37,9 @@ def halves(call: Call) -> tuple[torch.Tensor, ...]:
 
 
 def swiglu(call: Call) -> torch.Tensor:
-    gate, value = halves(call)
-    return (functional.silu(gate) * value).to(call.self.dtype)
+    out = call.self.new_empty(halved_shape(call))
+    torch.ops.hostnpu.swi_glu(call.self, call.dim, out)
+    return out
 
 
 def swiglu_backward(call: Call) -> torch.Tensor:

@@ -41,23 +41,25 @@ def rstd_shape(call: Call) -> list[int]:
 
 
 def rms_norm_shapes(call: Call) -> tuple[torch.Tensor, torch.Tensor]:
-    return torch.empty_like(call.self), call.self.new_empty(rstd_shape(call), dtype=torch.float32)
+    x = call.self
+    return x.new_empty(x.shape), x.new_empty(rstd_shape(call), dtype=torch.float32)
+
+
+def rms_norm_backward_shapes(call: Call) -> tuple[torch.Tensor, torch.Tensor]:
+    dgamma = call.gamma.new_empty(call.gamma.shape, dtype=torch.float32)
+    return call.self.new_empty(call.self.shape), dgamma
 
 
 def rms_norm(call: Call) -> tuple[torch.Tensor, torch.Tensor]:
-    x = call.self.float()
-    axes = tuple(range(-call.gamma.dim(), 0))
-    rstd = ((x * x).mean(axes, keepdim=True) + call.epsilon).rsqrt()
-    return (x * rstd * call.gamma.float()).to(call.self.dtype), rstd
+    results = rms_norm_shapes(call)
+    torch.ops.hostnpu.rms_norm(call.self, call.gamma, call.epsilon, *results)
+    return results
 
 
 def rms_norm_backward(call: Call) -> tuple[torch.Tensor, torch.Tensor]:
-    axes = tuple(range(-call.gamma.dim(), 0))
-    dy = call.dy.float()
-    normalised = call.self.float() * call.rstd
-    scaled = dy * call.gamma.float()
-    dx = (scaled - normalised * (scaled * normalised).mean(axes, keepdim=True)) * call.rstd
-    return dx.to(call.self.dtype), (dy * normalised).sum_to_size(call.gamma.shape)
+    results = rms_norm_backward_shapes(call)
+    torch.ops.hostnpu.rms_norm_grad(call.dy, call.self, call.rstd, call.gamma, *results)
+    return results
 
 
 def rms_norm_gradient(call: Call, dy: torch.Tensor, rstd: torch.Tensor) -> dict[str, torch.Tensor]:
@@ -81,10 +83,7 @@ define(
     "npu_rms_norm_backward(Tensor dy, Tensor self, Tensor gamma, Tensor rstd) -> (Tensor, Tensor)",
     check_rms_norm_backward,
     rms_norm_backward,
-    shapes=lambda call: (
-        torch.empty_like(call.self),
-        torch.empty_like(call.gamma, dtype=torch.float32),
-    ),
+    shapes=rms_norm_backward_shapes,
 )
 define(
     "npu_add_rms_norm(Tensor x1, Tensor x2, Tensor gamma, float epsilon=1e-06)"

@@ -5,7 +5,7 @@ import torch
 from .call import FLOATS, Call, chip_family
 from .registry import Gradient, define
 
-MODES = ("half", "interleave")
+MODES = ("half", "interleave")  # In the order of aclnnRotaryPositionEmbedding's numbers.
 WIDTH_LIMIT = 896
 
 
@@ -47,9 +47,13 @@ def operands(call: Call) -> list[torch.Tensor]:
 
 
 def rotary_mul(call: Call) -> torch.Tensor:
-    x, cos, sin = operands(call)
-    turned = turn(x, call.rotary_mode) if call.rotate is None else x @ call.rotate.float()
-    return (x * cos + turned * sin).to(call.self.dtype)
+    if call.rotate is not None:
+        x, cos, sin = operands(call)
+        return (x * cos + x @ call.rotate.float() * sin).to(call.self.dtype)
+    out = call.self.new_empty(call.self.shape)
+    mode = MODES.index(call.rotary_mode)
+    torch.ops.hostnpu.rotary_position_embedding(call.self, call.r1, call.r2, mode, out)
+    return out
 
 
 def rotary_mul_backward(call: Call) -> tuple[torch.Tensor, ...]:
