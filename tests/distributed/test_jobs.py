@@ -64,7 +64,6 @@ def test_a_checkpoint_of_two_ranks_loads_in_one_process(two_ranks, checkpoint):
     torch.testing.assert_close(loaded, expected, rtol=0, atol=0)
 
 
-@pytest.mark.long
 def test_accelerate_launch_trains_on_two_ranks(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
