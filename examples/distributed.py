@@ -32,9 +32,7 @@ def main() -> None:
             mean = loss.detach()
             dist.all_reduce(mean, dist.ReduceOp.AVG)
             if dist.get_rank() == 0:
-                print(
-                    f"step {step:3}: mean loss of {dist.get_world_size()} ranks {mean.item():.4f}"
-                )
+                print(f"step {step:3}: mean loss {mean.item():.4f}")
 
     dist.destroy_process_group()
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <vector>
 
 #include "torch/device/status.h"
@@ -70,18 +71,28 @@ class Table {
     }
   }
 
+  // One message for each peer, since each costs Gloo a round trip.
   void share(Transport& transport, Timeout timeout) {
+    const size_t link_bytes = group_.size() * sizeof(Link);
+    const size_t row_bytes = sizeof(Statement) + link_bytes;
+    std::vector<std::byte> rows(group_.size() * row_bytes);
+    const auto row = [&](int rank) { return bytes_of(&rows[rank * row_bytes], row_bytes); };
+    const int self = group_.rank;
+    std::memcpy(row(self).data, &statements_[self], sizeof(Statement));
+    std::memcpy(row(self).data + sizeof(Statement), links_[self].data(), link_bytes);
+
     std::vector<Message> sends;
     std::vector<Message> receives;
-    const int self = group_.rank;
     for (int peer = 0; peer < group_.size(); ++peer) {
       if (peer == self) continue;
-      sends.push_back({peer, bytes_of(&statements_[self])});
-      sends.push_back({peer, bytes_of(links_[self].data(), group_.size())});
-      receives.push_back({peer, bytes_of(&statements_[peer])});
-      receives.push_back({peer, bytes_of(links_[peer].data(), group_.size())});
+      sends.push_back({peer, row(self)});
+      receives.push_back({peer, row(peer)});
     }
     transport.exchange(sends, receives, timeout);
+    for (const auto& [peer, buffer, channel] : receives) {
+      std::memcpy(&statements_[peer], buffer.data, sizeof(Statement));
+      std::memcpy(links_[peer].data(), buffer.data + sizeof(Statement), link_bytes);
+    }
   }
 
   bool agrees() const { return same_terms() && first_mismatch().empty(); }

@@ -124,9 +124,11 @@ std::shared_ptr<Operation> Communicator::start(Call call, Timeout timeout) {
   }
 
   std::packaged_task<void()> job(
-      [this, timeout, paired = pairing.has_value(), plan = std::move(plan), hold = std::move(hold),
+      [this, timeout, device = stream.device_index(), paired = pairing.has_value(),
+       plan = std::move(plan), hold = std::move(hold),
        refusal = pairing ? std::string() : std::exchange(refusal_, {})]() mutable {
         const Hold held = std::move(hold);
+        bind_device(device);  // Error messages name it.
         run(plan, paired, refusal, timeout);
       });
   auto operation = std::make_shared<Operation>(stream, call.tensors(), job.get_future());

@@ -339,9 +339,9 @@ class Backend final : public c10d::Backend {
 
 }  // namespace
 
-c10::intrusive_ptr<c10d::Backend> make_backend(c10::intrusive_ptr<c10d::Backend> gloo,
+c10::intrusive_ptr<c10d::Backend> make_backend(const c10::intrusive_ptr<c10d::Backend>& gloo,
                                                std::vector<int64_t> global_ranks, Timeout timeout) {
-  return c10::make_intrusive<Backend>(std::move(gloo), std::move(global_ranks), timeout);
+  return c10::make_intrusive<Backend>(gloo, std::move(global_ranks), timeout);
 }
 
 }  // namespace hostnpu::backend::hccl

@@ -9,7 +9,7 @@
 namespace hostnpu::backend::hccl {
 
 // `gloo` connects the ranks, and must have no other user. `global_ranks` has an entry for each.
-c10::intrusive_ptr<c10d::Backend> make_backend(c10::intrusive_ptr<c10d::Backend> gloo,
+c10::intrusive_ptr<c10d::Backend> make_backend(const c10::intrusive_ptr<c10d::Backend>& gloo,
                                                std::vector<int64_t> global_ranks,
                                                std::chrono::milliseconds timeout);
 
