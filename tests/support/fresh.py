@@ -20,6 +20,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import traceback
 
 import cloudpickle
@@ -28,6 +29,7 @@ import torch
 
 TIMEOUT_SECONDS = 300
 
+_pickling = threading.Lock()  # cloudpickle's list of modules is shared by all threads.
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["torch", "pytest", "cloudpickle"])
 
@@ -94,11 +96,12 @@ def _pickle_by_value(function, arguments):
     module = sys.modules.get(getattr(function, "func", function).__module__)
     if module is None or not module.__name__.rpartition(".")[2].startswith("test_"):
         return cloudpickle.dumps((function, arguments))
-    cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps((function, arguments))
-    finally:
-        cloudpickle.unregister_pickle_by_value(module)
+    with _pickling:
+        cloudpickle.register_pickle_by_value(module)
+        try:
+            return cloudpickle.dumps((function, arguments))
+        finally:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
 def _serve(sender, environment, job):
