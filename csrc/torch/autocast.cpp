@@ -17,12 +17,14 @@ using torch::jit::Stack;
 
 constexpr c10::DeviceType kDevice = c10::DeviceType::PrivateUse1;
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a name and its overload are joined on purpose.
 #define HOSTNPU_NAME(name, ...) #name __VA_OPT__("." #__VA_ARGS__),
 constexpr const char* kLowerPrecision[] = {AT_FORALL_LOWER_PRECISION_FP(HOSTNPU_NAME)};
 constexpr const char* kFloat[] = {AT_FORALL_FP32(HOSTNPU_NAME)};
 constexpr const char* kFloatUnlessGiven[] = {AT_FORALL_FP32_SET_OPT_DTYPE(HOSTNPU_NAME)};
 constexpr const char* kWidest[] = {AT_FORALL_PROMOTE(HOSTNPU_NAME)};
 #undef HOSTNPU_NAME
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 std::span<c10::IValue> arguments_of(const c10::OperatorHandle& op, Stack& stack) {
   return std::span(stack).last(op.schema().arguments().size());

@@ -15,10 +15,13 @@ namespace {
 using at::Tensor;
 using OptionalTensor = std::optional<Tensor>;
 
-bool is_given(const OptionalTensor& tensor) { return tensor && tensor->defined(); }
+// An absent tensor comes as no value or as an undefined one. This gives null for both.
+const Tensor* given(const OptionalTensor& tensor) {
+  return tensor && tensor->defined() ? &*tensor : nullptr;
+}
 
 Tensor with_bias(const Tensor& gates, const OptionalTensor& bias) {
-  return is_given(bias) ? gates.add(*bias) : gates;
+  return given(bias) ? gates.add(*given(bias)) : gates;
 }
 
 // The workspace holds the four gates after their activations.
@@ -41,13 +44,13 @@ std::tuple<Tensor, Tensor, Tensor> lstm_cell_backward(const OptionalTensor& grad
                                                       const OptionalTensor& grad_cy,
                                                       const Tensor& cx, const Tensor& cy,
                                                       const Tensor& workspace, bool has_bias) {
-  if (!is_given(grad_hy) && !is_given(grad_cy)) return {};
+  if (!given(grad_hy) && !given(grad_cy)) return {};
   const std::vector<Tensor> gates = workspace.unsafe_chunk(4, 1);
   const Tensor& input = gates[0];
   const Tensor& forget = gates[1];
   const Tensor& cell = gates[2];
   const Tensor& output = gates[3];
-  const Tensor grad_h = is_given(grad_hy) ? *grad_hy : at::zeros_like(cy);
+  const Tensor grad_h = given(grad_hy) ? *given(grad_hy) : at::zeros_like(cy);
   const Tensor squashed = cy.tanh();
   const Tensor grad_c = with_bias(at::tanh_backward(grad_h.mul(output), squashed), grad_cy);
   const Tensor grad_gates = at::cat(
@@ -108,7 +111,7 @@ Tensor along_channels(const Tensor& values, const Tensor& input) {
 }
 
 Tensor channel_scale(const Tensor& invstd, const OptionalTensor& weight, const Tensor& input) {
-  return along_channels(is_given(weight) ? invstd.mul(*weight) : invstd, input);
+  return along_channels(given(weight) ? invstd.mul(*given(weight)) : invstd, input);
 }
 
 std::tuple<Tensor, Tensor> batch_norm_stats(const Tensor& input, double eps) {
@@ -128,9 +131,9 @@ std::tuple<Tensor, Tensor> batch_norm_gather_stats(const Tensor& /*input*/, cons
   const Tensor total = weights.sum();
   const Tensor mean = means.mul(weights).sum(0).div(total);
   const Tensor squares = invstds.pow(-2).sub(eps).add(means.sub(mean).square()).mul(weights).sum(0);
-  if (is_given(running_mean)) running_mean->mul_(1 - momentum).add_(mean, momentum);
-  if (is_given(running_var)) {
-    running_var->mul_(1 - momentum).add_(squares.div(total.sub(1)), momentum);
+  if (given(running_mean)) given(running_mean)->mul_(1 - momentum).add_(mean, momentum);
+  if (given(running_var)) {
+    given(running_var)->mul_(1 - momentum).add_(squares.div(total.sub(1)), momentum);
   }
   return {mean, squares.div(total).add(eps).rsqrt()};
 }
@@ -140,7 +143,7 @@ Tensor batch_norm_elemt(const Tensor& input, const OptionalTensor& weight,
                         double /*eps*/) {
   const Tensor result =
       input.sub(along_channels(mean, input)).mul_(channel_scale(invstd, weight, input));
-  if (is_given(bias)) result.add_(along_channels(*bias, input));
+  if (given(bias)) result.add_(along_channels(*given(bias), input));
   return result.to(input.scalar_type());
 }
 
@@ -152,7 +155,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> batch_norm_backward_reduce(
   const c10::DimVector axes = all_but_channels(input);
   const Tensor sum = widened(grad).sum(axes);
   const Tensor centred_sum = input.sub(along_channels(mean, input)).mul_(grad).sum(axes);
-  const c10::ScalarType dtype = (is_given(weight) ? *weight : sum).scalar_type();
+  const c10::ScalarType dtype = (given(weight) ? *given(weight) : sum).scalar_type();
   return {sum, centred_sum, wants_weight ? centred_sum.mul(invstd).to(dtype) : Tensor(),
           wants_bias ? sum.to(dtype, /*non_blocking=*/false, /*copy=*/true) : Tensor()};
 }

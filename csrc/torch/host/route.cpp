@@ -79,7 +79,7 @@ struct HostOperator {
 };
 
 c10::DeviceIndex device_of(c10::ArrayRef<c10::IValue> arguments) {
-  std::optional<c10::DeviceIndex> index;
+  c10::DeviceIndex index = -1;
   for (const c10::IValue& argument : arguments) {
     if (argument.isDevice() && argument.toDevice().is_privateuseone()) {
       index = argument.toDevice().index();
@@ -87,7 +87,7 @@ c10::DeviceIndex device_of(c10::ArrayRef<c10::IValue> arguments) {
     for_each_tensor(argument, [&](const at::Tensor& tensor) {
       if (tensor.is_privateuseone()) index = tensor.device().index();
     });
-    if (index.value_or(-1) >= 0) return *index;
+    if (index >= 0) return index;
   }
   return current_torch_stream(-1).device_index();
 }

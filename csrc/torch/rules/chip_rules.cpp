@@ -182,7 +182,7 @@ void check_copy_rank(const at::Tensor& destination) {
 }
 
 void check_memory_format(const char* call, std::optional<c10::MemoryFormat> format) {
-  if (!is_channels_last(format) || InsideKernel::active()) return;
+  if (!format || !is_channels_last(format) || InsideKernel::active()) return;
   const std::string reason =
       c10::str("torch_npu refuses the memory format ", *format, " in ", call,
                "(): it supports only contiguous_format and preserve_format, not channels_last.");
