@@ -50,14 +50,16 @@ template <class Index>
 Extremes extremes_of(Tile tile, int64_t rows, int64_t columns) {
   int64_t least = INT64_MAX;
   int64_t most = INT64_MIN;
-  const int64_t step = tile.column_step / int64_t{sizeof(Index)};
   for (int64_t row = 0; row < rows; ++row) {
     const Index* indices = &at<Index>(tile, row, 0);
-    // The compiler makes a vector version of this loop for a step of 1.
-    for (int64_t column = 0; column < (step == 0 ? 1 : columns); ++column) {
-      least = std::min<int64_t>(least, indices[column * step]);
-      most = std::max<int64_t>(most, indices[column * step]);
-    }
+    const auto scan = [&](int64_t step) {
+      for (int64_t column = 0; column < columns; ++column) {
+        least = std::min<int64_t>(least, indices[column * step]);
+        most = std::max<int64_t>(most, indices[column * step]);
+      }
+    };
+    // A constant step lets the compiler use vectors.
+    tile.column_step == sizeof(Index) ? scan(1) : scan(tile.column_step / int64_t{sizeof(Index)});
   }
   return {least, most};
 }
@@ -79,6 +81,12 @@ void run_check_indices(const View& indices, const IndexedAxis& axis) {
        " is out of bounds for dimension ", axis.number, " with size ", axis.size, '.');
 }
 
+template <class T, class Index>
+void gather_row(T* out, const T* source, const Index* indices, int64_t count, int64_t size) {
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; ++i) out[i] = source[std::min<uint64_t>(indices[i], size - 1)];
+}
+
 // By value, since a store through a byte pointer could otherwise change the steps.
 template <class T, class Index>
 void take_tile(Tile out, Tile source, Tile indices, IndexedAxis axis, int64_t rows,
@@ -87,12 +95,17 @@ void take_tile(Tile out, Tile source, Tile indices, IndexedAxis axis, int64_t ro
   constexpr int64_t kShortRow = 8;
   const bool whole_rows = indices.column_step == 0 && out.column_step == kSize &&
                           source.column_step == kSize && columns >= kShortRow;
+  const bool within_rows = indices.column_step == sizeof(Index) && out.column_step == kSize &&
+                           source.column_step == 0 && axis.stride == 1 && !axis.wraps;
   for (int64_t row = 0; row < rows; ++row) {
     const auto from = [&](int64_t column) {
       return &at<T>(source, row, column) + offset_of(at<Index>(indices, row, column), axis);
     };
     if (whole_rows) {
       std::memmove(&at<T>(out, row, 0), from(0), columns * kSize);
+    } else if (within_rows) {
+      gather_row(&at<T>(out, row, 0), &at<T>(source, row, 0), &at<Index>(indices, row, 0), columns,
+                 axis.size);
     } else {
       for (int64_t column = 0; column < columns; ++column) at<T>(out, row, column) = *from(column);
     }

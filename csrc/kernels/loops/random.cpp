@@ -62,6 +62,27 @@ void draw(const View& out, Sequence sequence, const Shape& shape) {
   });
 }
 
+struct Point {
+  Packet x;
+  Packet y;
+};
+
+// The point that lies `turns`, from 0 to 1, around the unit circle. Half of its angle from the
+// negative x axis is small enough for Taylor series with no reduction, which is then doubled.
+Point on_circle(Packet turns) {
+  const Packet half = (turns - 0.5F) * std::numbers::pi_v<float>;
+  const Packet square = half * half;
+  Packet sine = splat(1);
+  Packet cosine = splat(1);
+#pragma GCC unroll 6
+  for (int n = 12; n > 0; n -= 2) {
+    sine = multiply_add(sine, square * (-1.0F / static_cast<float>(n * (n + 1))), splat(1));
+    cosine = multiply_add(cosine, square * (-1.0F / static_cast<float>(n * (n - 1))), splat(1));
+  }
+  sine *= half;
+  return {sine * sine - cosine * cosine, -2.0F * sine * cosine};
+}
+
 // Box and Muller's method: the first half of a group gives radii, and the second half angles.
 void run_draw_normal(const View& out, float mean, float deviation, Sequence sequence) {
   namespace eigen = Eigen::internal;
@@ -74,9 +95,9 @@ void run_draw_normal(const View& out, float mean, float deviation, Sequence sequ
     for (int i = 0; i < kPairs; i += kLanes) {
       const Packet squared = -2.0F * eigen::plog<Packet>(load(&units[i]));
       const Packet radius = eigen::psqrt<Packet>(squared) * deviation;
-      const Packet angle = load(&units[kPairs + i]) * (2 * std::numbers::pi_v<float>);
-      store(values + i, radius * eigen::pcos<Packet>(angle) + mean);
-      store(values + kPairs + i, radius * eigen::psin<Packet>(angle) + mean);
+      const auto [x, y] = on_circle(load(&units[kPairs + i]));
+      store(values + i, radius * x + mean);
+      store(values + kPairs + i, radius * y + mean);
     }
   });
 }
