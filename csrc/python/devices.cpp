@@ -2,7 +2,11 @@
 #include "torch/device/devices.h"
 
 #include <ATen/Context.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/csrc/Exceptions.h>
 #include <torch/csrc/Generator.h>
+
+#include <bit>
 
 #include "python/bindings.h"
 #include "torch/device/chip.h"
@@ -15,6 +19,11 @@ namespace {
 
 using namespace backend;
 using namespace pybind11::literals;
+
+void initialize_for_aten() {
+  initialize();
+  at::globalContext().lazyInitDevice(kDeviceType);  // Until then ATen calls nothing pinned.
+}
 
 py::dict info() {
   hostnpuInfo info;
@@ -45,10 +54,9 @@ c10::Stream stream_of(c10::DeviceIndex device, c10::StreamId id) {
 }  // namespace
 
 void bind_devices(py::module_& module) {
-  module.def("initialize", [] {
-    initialize();
-    at::globalContext().lazyInitDevice(kDeviceType);  // Until then ATen calls nothing pinned.
-  });
+  // The wrappers turn C++ warnings, such as that of a race, into Python's.
+  module.def("initialize", torch::wrap_pybind_function(initialize_for_aten));
+  module.def("synchronize", torch::wrap_pybind_function_no_gil(synchronize_device));
   module.def("is_initialized", is_initialized);
   module.def("is_in_bad_fork", is_in_bad_fork);
   module.def("info", info);
@@ -76,6 +84,10 @@ void bind_devices(py::module_& module) {
         return external_stream(device, std::bit_cast<aclrtStream>(handle)).id();
       },
       py::call_guard<py::gil_scoped_release>());
+  module.def("elapsed_time", [](c10::DeviceIndex device, uintptr_t start, uintptr_t end) {
+    return c10::impl::getDeviceGuardImpl(kDeviceType)
+        ->elapsedTime(std::bit_cast<aclrtEvent>(start), std::bit_cast<aclrtEvent>(end), device);
+  });
 
   module.def("default_generator", [](c10::DeviceIndex device) {
     return py::reinterpret_steal<py::object>(THPGenerator_Wrap(default_generator(device)));

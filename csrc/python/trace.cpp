@@ -44,7 +44,11 @@ py::list drain(Trace& trace) {
 }  // namespace
 
 void bind_trace(py::module_& module) {
-  py::class_<Trace>(module, "Trace").def(py::init()).def("stop", &Trace::stop).def("drain", drain);
+  py::class_<Trace>(module, "Trace")
+      .def(py::init())
+      .def("stop", &Trace::stop)
+      .def("drain", drain)
+      .def("dropped", &Trace::dropped);
 }
 
 }  // namespace hostnpu::python

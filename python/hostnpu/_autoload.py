@@ -8,7 +8,9 @@ from types import ModuleType
 
 from hostnpu_standin import enabled
 
-_REBUILD = "Rebuild it from its source: pip install --no-build-isolation --force-reinstall --no-deps ."
+_REBUILD = (
+    "Rebuild it from its source: pip install --no-build-isolation --force-reinstall --no-deps ."
+)
 
 _loaded = False
 

@@ -31,13 +31,20 @@ def _print_on_the_host() -> None:
 
     @functools.wraps(format_values)
     def format_on_host(tensor: torch.Tensor, indent: int) -> str:
-        if tensor.device.type == "npu":
-            # An expanded tensor can be far larger than any memory.
-            stored = tuple(slice(None) if stride else slice(1) for stride in tensor.stride())
-            tensor = tensor[stored].cpu().expand(tensor.shape)
-        return str(format_values(tensor, indent))
+        return str(format_values(_fetch(tensor) if tensor.is_npu else tensor, indent))
 
     torch._tensor_str._tensor_str = format_on_host
+
+
+def _fetch(tensor: torch.Tensor) -> torch.Tensor:
+    """As `cpu()`, which would resolve a conjugate or negative view with a launch."""
+    if tensor.is_conj():
+        return _fetch(tensor.conj()).conj()
+    if tensor.is_neg():
+        return torch._neg_view(_fetch(torch._neg_view(tensor)))
+    # An expanded tensor can be far larger than any memory.
+    stored = tuple(slice(None) if stride else slice(1) for stride in tensor.stride())
+    return tensor[stored].cpu().expand(tensor.shape)
 
 
 def _name_the_dlpack_device() -> None:

@@ -42,6 +42,11 @@ class Trace:
         self._launches.extend(map(Launch._make, self._source.drain()))
         return self._launches
 
+    @property
+    def dropped(self) -> int:
+        """How many launches are missing: a million at most can wait for a read of `launches`."""
+        return int(self._source.dropped())
+
     def stop(self) -> None:
         self._source.stop()
 

@@ -26,6 +26,12 @@ Trace::Trace() {
 
 void Trace::stop() { check(hostnpuStopTrace(handle_.get()), "hostnpuStopTrace"); }
 
+uint64_t Trace::dropped() const {
+  uint64_t count = 0;
+  check(hostnpuGetDroppedLaunches(handle_.get(), &count), "hostnpuGetDroppedLaunches");
+  return count;
+}
+
 std::vector<TracedLaunch> Trace::drain() {
   std::vector<TracedLaunch> launches;
   check(hostnpuDrainTrace(handle_.get(), append, &launches), "hostnpuDrainTrace");

@@ -39,6 +39,9 @@ class Trace {
   // The launches since the last call, oldest first.
   std::vector<TracedLaunch> drain();
 
+  // How many launches the runtime left out because too many were waiting to be drained.
+  uint64_t dropped() const;
+
  private:
   std::unique_ptr<hostnpuTrace, aclError (*)(hostnpuTrace*)> handle_{nullptr, hostnpuDestroyTrace};
 };

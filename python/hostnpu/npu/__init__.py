@@ -1,6 +1,13 @@
 """`torch.npu`, which is also `torch_npu.npu`. Its public names are torch_npu's and no others."""
 
+import sys as _sys
 import typing as _typing
+
+if "torch" not in _sys.modules:
+    # Unpickling one of our functions can get here first. Importing PyTorch registers this module
+    # and needs it whole, so this half-run copy steps aside for the one which that import makes.
+    del _sys.modules[__name__]
+    _importlib.import_module("hostnpu._autoload").load()
 
 from hostnpu import _C
 from hostnpu.npu import _mstx, _tensor_types, memory, npu_config, random, streams, utils

@@ -26,12 +26,16 @@ _DEVICE_TYPE = int(torch._C._autograd.DeviceType.PrivateUse1)
 class Event(torch.Event):
     """A mark in a stream's work. It belongs to the device on which it is first recorded."""
 
+    _timed: bool
+
     def __new__(
         cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
     ) -> "Event":
-        return super().__new__(
+        event = super().__new__(
             cls, "npu", enable_timing=enable_timing, blocking=blocking, interprocess=interprocess
         )
+        event._timed = enable_timing
+        return event
 
     def record(self, stream: torch.Stream | None = None) -> None:
         super().record(current_stream() if stream is None else stream)
@@ -41,7 +45,14 @@ class Event(torch.Event):
 
     def elapsed_time(self, end_event: torch.Event) -> float:
         """In milliseconds of the simulator's time, which says nothing of a card's."""
-        return super().elapsed_time(end_event)
+        if not isinstance(end_event, Event):
+            return super().elapsed_time(end_event)
+        # PyTorch's method refuses a subclass of its own Event as the argument.
+        if not (self._timed and end_event._timed):
+            raise ValueError("Both events must be created with enable_timing=True")
+        if not (self.event_id and end_event.event_id):
+            raise ValueError("Both events must be recorded before their elapsed time is read")
+        return _C.elapsed_time(self.device.index, self.event_id, end_event.event_id)
 
 
 class Stream(torch.Stream):

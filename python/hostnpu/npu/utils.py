@@ -100,7 +100,7 @@ class device_of(device):
 
 def synchronize(device: Device = None) -> None:
     """Waits for every stream of the device."""
-    torch.accelerator.synchronize(use_device(device))
+    _C.synchronize(use_device(device))
 
 
 def ipc_collect() -> None:

@@ -1,0 +1,260 @@
+"""The caching allocator: torch_npu's sizes, the statistics, and running out."""
+
+import itertools
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hostnpu
+from support.held_stream import held
+
+MIB = 1 << 20
+
+
+def take(size, device="npu"):
+    return torch.empty(size, dtype=torch.uint8, device=device)
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+@pytest.mark.fresh
+def test_rounding_and_segments():
+    for size, allocated, reserved in [
+        (0, 0, 0),
+        (480, 512, 2 * MIB),
+        (512, 1024, 2 * MIB),
+        (MIB - 32, MIB, 2 * MIB),
+        (MIB, MIB + 512, 20 * MIB),
+        (9 * MIB, 9 * MIB + 512, 20 * MIB),
+        (10 * MIB, 10 * MIB + 512, 12 * MIB),
+        (11 * MIB, 12 * MIB, 12 * MIB),  # The rest is too small to split off.
+    ]:
+        tensor = take(size)
+        assert (torch.npu.memory_allocated(), torch.npu.memory_reserved()) == (allocated, reserved)
+        assert torch.npu.memory_reserved(1) == 0
+        del tensor
+        assert (torch.npu.memory_allocated(), torch.npu.memory_reserved()) == (0, reserved)
+        torch.npu.empty_cache()
+    assert torch.npu.max_memory_allocated() == torch.accelerator.max_memory_allocated() == 12 * MIB
+    assert torch.npu.max_memory_reserved() == 20 * MIB
+    assert re.search(r"reserved_bytes.all +0 +20,971,520", torch.npu.memory_summary())
+    torch.npu.reset_peak_memory_stats()
+    assert torch.npu.max_memory_allocated() == 0
+
+
+@pytest.mark.fresh(chip="950")
+def test_the_950_adds_no_padding():
+    _tensor = take(512)
+    assert torch.npu.memory_allocated() == 512
+
+
+@pytest.mark.fresh(memory="128MiB")
+def test_out_of_memory():
+    kept = torch.arange(4.0).npu()
+    take(100 * MIB)
+    assert torch.npu.mem_get_info() == (24 * MIB, 128 * MIB)
+    larger = take(110 * MIB)  # Fits only once the cache is emptied.
+    with pytest.raises(torch.OutOfMemoryError) as error:
+        take(30 * MIB)
+    assert str(error.value).startswith(
+        "NPU out of memory. Tried to allocate 32.00 MiB (NPU 0; 128.00 MiB total capacity; "
+        "110.00 MiB already allocated; 110.00 MiB current active; 14.00 MiB free; "
+        "114.00 MiB reserved in total by PyTorch)"
+    )
+    assert "max_split_size_mb" in str(error.value)
+    assert torch.npu.memory_stats()["num_ooms"] == 1
+    take(30 * MIB, "npu:1")
+    del larger
+    take(30 * MIB)
+    assert (kept * 2).tolist() == [0, 2, 4, 6]
+
+
+@pytest.mark.fresh(memory="128MiB")
+def test_memory_fraction():
+    torch.npu.set_per_process_memory_fraction(0.25)
+    take(30 * MIB)
+    with pytest.raises(torch.OutOfMemoryError, match="128.00 MiB free; 32.00 MiB allowed; "):
+        take(32 * MIB)
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        torch.npu.set_per_process_memory_fraction(1.5)
+    torch.npu.set_per_process_memory_fraction(1.0)
+    take(120 * MIB)
+
+
+@pytest.mark.fresh(PYTORCH_NPU_ALLOC_CONF="max_split_size_mb:32")
+def test_an_oversize_block_is_not_split():
+    take(63 * MIB)
+    _small = take(11 * MIB)
+    assert torch.npu.memory_reserved() == (64 + 12) * MIB
+    _large = take(50 * MIB)
+    assert torch.npu.memory_allocated() == (64 + 12) * MIB
+
+
+@pytest.mark.fresh(PYTORCH_NO_NPU_MEMORY_CACHING=1)
+def test_without_caching():
+    tensor = torch.ones(1000, device="npu")
+    assert torch.npu.memory_reserved() == 4096
+    assert tensor.sum().item() == 1000
+    del tensor
+    free, total = torch.npu.mem_get_info()
+    assert free == total
+
+
+@pytest.mark.fresh
+def test_a_block_belongs_to_its_stream():
+    address = take(100).data_ptr()
+    with torch.npu.stream(torch.npu.Stream()):
+        assert take(100).data_ptr() != address
+    assert take(100).data_ptr() == address
+
+
+@pytest.mark.fresh
+def test_record_stream_defers_reuse():
+    side = torch.npu.Stream()
+    tensor = take(100)
+    address = tensor.data_ptr()
+    with held(side):
+        tensor.record_stream(side)
+        del tensor
+        assert take(100).data_ptr() != address
+        stats = torch.npu.memory_stats()
+        assert (stats["allocated_bytes.all.current"], stats["active_bytes.all.current"]) == (0, 512)
+    assert take(100).data_ptr() == address
+
+
+@pytest.mark.fresh(chip="310P")
+def test_record_stream_does_not_use_up_the_chips_events():
+    side = torch.npu.Stream()
+    tensors = [take(1) for _ in range(3000)]
+    for tensor in tensors:
+        tensor.record_stream(side)
+    del tensor, tensors
+    torch.npu.empty_cache()
+    assert torch.npu.memory_reserved() == 0
+
+
+def check_invariants(live):
+    segments = [segment for segment in torch.npu.memory_snapshot() if segment["device"] == 0]
+    for segment in segments:
+        blocks = segment["blocks"]
+        starts = itertools.accumulate((b["size"] for b in blocks), initial=segment["address"])
+        assert [block["address"] for block in blocks] == list(starts)[:-1]
+        assert not any(
+            a["state"] == b["state"] == "inactive" for a, b in itertools.pairwise(blocks)
+        )
+        assert segment["total_size"] % (2 * MIB) == 0
+    owners = {
+        block["address"]: (block, segment["stream"])
+        for segment in segments
+        for block in segment["blocks"]
+        if block["state"] == "active_allocated"
+    }
+    assert sorted(owners) == sorted(tensor.data_ptr() for tensor, _, _ in live)
+    for tensor, stream, mark in live:
+        block, owner = owners[tensor.data_ptr()]
+        assert owner == stream.stream_id
+        assert block["size"] % 512 == 0
+        assert 32 <= block["size"] - len(tensor) < 32 + 512 + MIB
+        assert tensor[0].item() == tensor[-1].item() == mark
+
+    split = [b for s in segments if len(s["blocks"]) > 1 for b in s["blocks"]]
+    stats = torch.npu.memory_stats()
+    free, total = torch.npu.mem_get_info()
+    for name, expected in {
+        "allocation": len(live),
+        "segment": len(segments),
+        "allocated_bytes": sum(block["size"] for block, _ in owners.values()),
+        "requested_bytes": sum(len(tensor) for tensor, _, _ in live),
+        "reserved_bytes": total - free,
+        "inactive_split_bytes": sum(b["size"] for b in split if b["state"] == "inactive"),
+    }.items():
+        assert stats[f"{name}.all.current"] == expected <= stats[f"{name}.all.peak"], name
+    assert total - free == sum(segment["total_size"] for segment in segments)
+
+
+@pytest.mark.fresh(memory="96MiB")
+def test_invariants_hold_under_any_program():
+    streams = [torch.npu.default_stream(), torch.npu.Stream()]
+    sizes = st.integers(1, 2000) | st.integers(MIB // 2, 2 * MIB) | st.integers(MIB, 50 * MIB)
+    actions = st.sampled_from(["take", "take", "take", "free", "free", "record", "empty"])
+
+    def step(live, mark, action, size, choice):
+        stream = streams[choice % 2]
+        if action == "take":
+            with torch.npu.stream(stream):
+                try:
+                    tensor = take(size)
+                except torch.OutOfMemoryError:
+                    assert all(s["active_size"] for s in torch.npu.memory_snapshot())
+                    return
+                for end in (0, -1):
+                    tensor[end].copy_(torch.tensor(mark))
+            live.append((tensor, stream, mark))
+        elif action == "empty":
+            torch.npu.empty_cache()
+        elif live and action == "free":
+            del live[choice % len(live)]
+        elif live:
+            live[choice % len(live)][0].record_stream(stream)
+
+    @settings(max_examples=60, derandomize=True, deadline=None, database=None)
+    @given(st.lists(st.tuples(actions, sizes, st.integers(0, 99)), min_size=20, max_size=50))
+    def run(program):
+        live = []
+        for mark, instruction in enumerate(program):
+            step(live, mark, *instruction)
+            check_invariants(live)
+        live.clear()
+        torch.npu.empty_cache()
+        assert torch.npu.memory_snapshot() == []
+
+    run()
+    assert torch.npu.memory_stats()["num_ooms"] > 0
+
+
+@pytest.mark.fresh
+@pytest.mark.parametrize("limit", [1, 7, 64])
+def test_history_is_bounded_and_keeps_the_peak(limit):
+    before = time.monotonic_ns()
+    hostnpu.record_memory_history(limit)
+    assert not torch.npu.is_initialized()
+    for step in range(1000):
+        take(11 * MIB if step == 333 else 100)
+    history = hostnpu.memory_history()
+    assert limit // 2 <= len(history) <= limit
+    assert max(sample.allocated for sample in history) == 12 * MIB
+    assert history[-1].reserved == 14 * MIB
+    times = [before, *(sample.time_ns for sample in history), time.monotonic_ns()]
+    assert times == sorted(times)
+    hostnpu.record_memory_history(0)
+    take(1)
+    assert hostnpu.memory_history() == []
+
+
+@pytest.mark.fresh(memory="64GiB", devices=8)
+def test_resident_memory():
+    (torch.ones(16) * 2).tolist()
+    before = resident_bytes()
+    for device in range(8):
+        (torch.ones(16, device=f"npu:{device}") * 2).tolist()
+    _untouched = take(1 << 30)
+    assert resident_bytes() - before < 50_000_000
+
+
+@pytest.mark.fresh
+def test_resident_memory_is_flat_over_a_million_launches():
+    tensor = torch.ones(16, device="npu")
+    for _ in range(10_000):
+        tensor * tensor
+    before = resident_bytes()
+    for _ in range(1_000_000):
+        tensor * tensor
+    assert resident_bytes() - before < MIB
