@@ -51,6 +51,7 @@ def test_the_profiler_has_device_events(tmp_path):
     with profile(activities=activities, profile_memory=True) as profiler, torch.npu.stream(side):
         torch.npu.mstx.mark("begin")
         (tensor * tensor).lgamma()
+    side.synchronize()
     profiler.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
 

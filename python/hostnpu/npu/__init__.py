@@ -3,11 +3,13 @@
 import sys as _sys
 import typing as _typing
 
+from hostnpu import _autoload
+
 if "torch" not in _sys.modules:
     # Unpickling one of our functions can get here first. Importing PyTorch registers this module
     # and needs it whole, so this half-run copy steps aside for the one which that import makes.
     del _sys.modules[__name__]
-    _importlib.import_module("hostnpu._autoload").load()
+    _autoload.load()
 
 from hostnpu import _C
 from hostnpu.npu import _mstx, _tensor_types, memory, npu_config, random, streams, utils
