@@ -1,5 +1,6 @@
 """All that loading the backend changes in PyTorch's Python side."""
 
+import atexit
 import enum
 import functools
 import sys
@@ -8,7 +9,7 @@ import torch
 import torch._tensor_str
 from torch.utils.dlpack import DLDeviceType
 
-from hostnpu import _checkpoints, _compile, _distributed, _findings, npu
+from hostnpu import _C, _checkpoints, _compile, _distributed, _findings, npu
 
 
 def register() -> None:
@@ -21,6 +22,7 @@ def register() -> None:
     _findings.watch_program()
     _compile.keep_inductor_off_the_device()
     _distributed.register()
+    atexit.register(_C.await_autograd_threads)
     _print_on_the_host()
     _name_the_dlpack_device()
 

@@ -82,15 +82,18 @@ def test_a_forked_loader_worker_never_gets_the_device():
 
 def test_import_then_first_use_then_exit():
     script = """
-import sys, hostnpu
+import os, sys, hostnpu
 assert "torch" not in sys.modules
 import hostnpu.npu.utils, torch, torch.npu.streams
 assert hostnpu.npu is torch.npu is sys.modules["torch_npu"].npu
 assert not torch.npu.is_initialized() and torch.npu.streams.Event is torch.npu.Event
 print("imported", file=sys.stderr, flush=True)
 kept = torch.ones(2, device="npu", requires_grad=True), torch.ones(2).pin_memory()
-kept[0].to("npu:1").sum().backward()
 event = torch.npu.Stream().record_event()
+# Together these keep autograd's thread waiting for the GIL until the exit.
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+sys.setswitchinterval(100)
+kept[0].to("npu:1").sum().backward()
 """
     lines = run_python("-c", script, chip="310p", memory="1g").stderr.splitlines()
     assert lines == [
