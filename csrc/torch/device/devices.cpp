@@ -108,9 +108,9 @@ void set_current_device_unchecked(c10::DeviceIndex device) noexcept { thread_dev
 
 c10::DeviceIndex resolve_device(c10::DeviceIndex device) {
   if (device == -1) device = thread_device;
-  const int count = device_count();
+  const c10::DeviceIndex count = device_count();
   TORCH_CHECK(device >= 0 && device < count, "Invalid device index: npu:", static_cast<int>(device),
-              " does not exist, as the device count is ", count,
+              " does not exist, as the device count is ", static_cast<int>(count),
               " (see HOSTNPU_DEVICES and ASCEND_RT_VISIBLE_DEVICES).",
               error_line(ErrorCode::Value));
   return device;

@@ -30,6 +30,7 @@ int64_t monotonic_to_epoch_ns() {
 
 std::string describe_shapes(const TracedLaunch& launch) {
   std::vector<std::string> shapes;
+  shapes.reserve(launch.operands.size());
   for (const auto& operand : launch.operands) {
     shapes.push_back("[" + c10::Join(", ", operand.shape) + "]");
   }

@@ -80,7 +80,7 @@ const at::Tensor& resize_kernel(const at::Tensor& self, c10::IntArrayRef sizes,
   TORCH_CHECK(format != c10::MemoryFormat::Preserve, "Unsupported memory format ", *format);
   backend::resize(self, sizes);
   if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
-  return self;
+  return self;  // NOLINT(bugprone-return-const-ref-from-parameter): the operator's signature.
 }
 
 at::Tensor& set_storage_kernel(at::Tensor& self, c10::Storage storage, int64_t offset,
