@@ -100,7 +100,7 @@ def _overview_row(operator: Operator) -> list[str]:
 
 
 def overview() -> str:
-    heading = ["Operator and header", "What it does", "Dtypes of the first tensor", "Other dtypes"]
+    heading = ["Operator and header", "What it does", "Native dtypes", "Other dtypes"]
     families = itertools.groupby(support_table.operators(), lambda operator: operator.family)
     return "\n\n".join(
         f"### {family.replace('_', ' ').capitalize()}\n\n{table(heading, map(_overview_row, rows))}"

@@ -1,6 +1,7 @@
 """The five reference operators, each beside the best thing that the host has for the job."""
 
 import ctypes
+import dataclasses
 import functools
 import importlib
 from collections.abc import Callable, Iterator
@@ -116,8 +117,7 @@ def layout(name: str, operation: Callable[[torch.Tensor, torch.Tensor], object])
 
 def cases() -> Iterator[Case]:
     yield from at_memory_speed()
-    sides = (functools.partial(decode_e4m3, device) for device in ("npu", "cpu"))
-    yield Case("decode float8_e4m3fn, 16M", *sides, 5, chip="950")
+    yield dataclasses.replace(on_both("decode float8_e4m3fn, 16M", decode_e4m3, 5), chip="950")
     yield encoding("float8_e4m3fn", "ml_dtypes", "float8_e4m3fn")
     yield encoding("float8_e5m2", "ml_dtypes", "float8_e5m2")
     yield encoding("hifloat8", "en_dtypes", "hifloat8")

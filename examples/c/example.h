@@ -8,6 +8,8 @@
 #include "acl/acl.h"
 #include "aclnn/aclnn_base.h"
 
+/* NOLINTBEGIN(modernize-use-nullptr): this is C too. */
+
 static inline void check(int status) {
   if (status == ACL_SUCCESS) return;
   fprintf(stderr, "error %d: %s\n", status, aclGetRecentErrMsg());
@@ -66,5 +68,7 @@ static inline void run(aclnnStatus (*second_phase)(void*, uint64_t, aclOpExecuto
   check(aclrtSynchronizeStream(stream));
   if (workspace != NULL) check(aclrtFree(workspace));
 }
+
+/* NOLINTEND(modernize-use-nullptr) */
 
 #endif /* EXAMPLE_H_ */

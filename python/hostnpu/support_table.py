@@ -11,9 +11,9 @@ from hostnpu import _sdk
 DTypes = tuple[str, ...]
 
 HOST_ROUTE_NOTE = (
-    "The dtypes listed are native: they run hostnpu's own kernel. Where they are the vendor's "
-    "documented ones, any other is refused. Elsewhere PyTorch takes the host route for the chip's "
-    "other dtypes, and the C API refuses them."
+    "The dtypes listed are native: they run hostnpu's own kernel. Where other dtypes are refused, "
+    "the list is the vendor's, for all the tensors. Elsewhere it is our kernel's, for the first "
+    "tensor: PyTorch takes the host route for the chip's other dtypes, and the C API refuses them."
 )
 
 
@@ -66,9 +66,10 @@ class Operator:
         return "refused" if self.documented else "host route"
 
     def dtypes(self, chip: str) -> DTypes:
-        """Those of its first tensor, or its first parameter that has any."""
-        typed = sorted(self.parameters, key=lambda parameter: parameter.ranks is None)
-        return next((each.dtypes[chip] for each in typed if chip in each.dtypes), ())
+        """Of all its tensors if documented, and else of the first: the rest may be indices."""
+        tensors = [each.dtypes.get(chip, ()) for each in self.parameters if each.ranks]
+        taken = set().union(*(tensors if self.documented else tensors[:1]))
+        return tuple(name for name in _sdk.DTYPE_NAMES.values() if name in taken)
 
 
 @dataclass(frozen=True)

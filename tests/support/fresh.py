@@ -31,7 +31,7 @@ TIMEOUT_SECONDS = 300
 
 _pickling = threading.Lock()  # cloudpickle's list of modules is shared by all threads.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["torch", "pytest", "cloudpickle"])
+_context.set_forkserver_preload(["ml_dtypes", "en_dtypes", "torch", "pytest", "cloudpickle"])
 
 
 class Crashed(Exception):

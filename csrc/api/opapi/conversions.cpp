@@ -20,8 +20,8 @@ aclnnStatus hostnpuVisitExactRanges(hostnpuExactRangeVisitor visitor, void* cont
     api::require_pointer("visitor", visitor);
     for (const ops::ExactRange& range : ops::exact_ranges()) {
       for (const std::string_view chips : range.chips) {
-        visitor(chips.data(), range.from.mask(), DTypeSet{range.to}.mask(), range.lowest,
-                range.highest, context);
+        visitor(std::string(chips).c_str(), range.from.mask(), DTypeSet{range.to}.mask(),
+                range.lowest, range.highest, context);
       }
     }
   });

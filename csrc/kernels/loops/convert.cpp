@@ -17,7 +17,7 @@ template <class To, class From>
 To saturate(From value) {
   using Limits = std::numeric_limits<To>;
   constexpr From kLowest = Limits::min();
-  constexpr From kPastLargest = From{2} * static_cast<From>(Limits::max() / 2 + 1);
+  constexpr From kPastLargest = From{2} * static_cast<From>((Limits::max() >> 1) + 1);
   const From number = value == value ? value : 0;
   const From above_lowest = number > kLowest ? number : kLowest;
   const auto truncated = static_cast<To>(above_lowest < kPastLargest ? above_lowest : 0);

@@ -62,7 +62,7 @@ def _as_json(operator: Operator) -> dict[str, Any]:
 
 
 def _table(operators: list[Operator]) -> Iterator[str]:
-    rows = [("Operator", "Other dtypes", "Chips", "Native dtypes of the first tensor")]
+    rows = [("Operator", "Other dtypes", "Chips", "Native dtypes")]
     for operator in operators:
         heading = (operator.name, operator.other_dtypes)
         sets = support_table.by_chips((chip, operator.dtypes(chip)) for chip in operator.chips)

@@ -13,7 +13,8 @@ extern "C" {
 typedef void (*hostnpuCastPathVisitor)(uint64_t from, uint64_t to, void* context);
 aclnnStatus hostnpuVisitCastPaths(hostnpuCastPathVisitor visitor, void* context);
 
-/* Visits the conversions that a family of chips does exactly only from `lowest` to `highest`. */
+/* Visits the conversions that a family of chips does exactly only from `lowest` to `highest`.
+ * `chips` is valid during the call only. */
 typedef void (*hostnpuExactRangeVisitor)(const char* chips, uint64_t from, uint64_t to,
                                          double lowest, double highest, void* context);
 aclnnStatus hostnpuVisitExactRanges(hostnpuExactRangeVisitor visitor, void* context);
