@@ -15,11 +15,22 @@ inline Packet splat(float value) { return Eigen::internal::pset1<Packet>(value);
 inline Packet load(const float* from) { return Eigen::internal::ploadu<Packet>(from); }
 inline void store(float* to, Packet value) { Eigen::internal::pstoreu(to, value); }
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+inline __m256i first_lanes(int64_t count) {
+  return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),
+                            _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+#endif
+
 // For the last `count` <= kLanes elements of a row. Computing them as a packet too keeps each
 // element's result independent of its position.
 inline Packet load_part(const float* from, int64_t count, float padding = 0) {
 #ifdef __AVX512F__
   return _mm512_mask_loadu_ps(splat(padding), static_cast<__mmask16>((1U << count) - 1), from);
+#elif defined(__AVX2__)
+  const __m256i lanes = first_lanes(count);
+  return _mm256_blendv_ps(splat(padding), _mm256_maskload_ps(from, lanes),
+                          _mm256_castsi256_ps(lanes));
 #else
   Packet value = splat(padding);
   std::memcpy(&value, from, count * sizeof(float));
@@ -30,6 +41,8 @@ inline Packet load_part(const float* from, int64_t count, float padding = 0) {
 inline void store_part(float* to, Packet value, int64_t count) {
 #ifdef __AVX512F__
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
+#elif defined(__AVX2__)
+  _mm256_maskstore_ps(to, first_lanes(count), value);
 #else
   std::memcpy(to, &value, count * sizeof(float));
 #endif

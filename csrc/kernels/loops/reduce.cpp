@@ -60,9 +60,13 @@ void fold_strip(const Fold& fold, const ReduceLayout& layout, const Strip& strip
     return across.flush();
   }
   for_each_reduced_run(layout.reduced, begin, end, [&](int64_t offset, int64_t count, int64_t at) {
-    for (int64_t i = 0; i < strip.columns; ++i) {
-      const int64_t start = strip.start.in + offset + i * kept_step;
-      fold.along(totals[i], read(start, count, reduced_step), count, at);
+    // Short runs that follow one another are converted together.
+    const int64_t together = kept_step == count * reduced_step ? kMaxRun / count : 1;
+    for (int64_t first = 0; first < strip.columns; first += together) {
+      const int64_t runs = std::min(together, strip.columns - first);
+      const auto* run =
+          read(strip.start.in + offset + first * kept_step, runs * count, reduced_step);
+      for (int64_t i = 0; i < runs; ++i) fold.along(totals[first + i], run + i * count, count, at);
     }
   });
 }
