@@ -1,5 +1,4 @@
-// The statistics that a forward pass saves are float32 whatever the input, as on a card and as
-// PyTorch's meta kernels expect of every device but the CPU.
+// The statistics that a forward pass saves have the dtype of the parameters, as on the CPU.
 #include <ATen/native/Resize.h>
 
 #include "aclnnop/aclnn_batch_norm.h"
@@ -49,7 +48,7 @@ Tensor empty_in_layout_of(const Tensor& input) {
 
 Three layer_norm(const Tensor& input, IntArrayRef normalized_shape, const MaybeTensor& weight,
                  const MaybeTensor& bias, double eps) {
-  parameter_dtype(input, {&weight, &bias});
+  const c10::ScalarType dtype = parameter_dtype(input, {&weight, &bias});
   const int64_t lead = input.dim() - std::ssize(normalized_shape);
   TORCH_CHECK(lead >= 0 && input.sizes().slice(lead) == normalized_shape,
               "Given normalized_shape=", normalized_shape, ", expected input with shape [*, ",
@@ -57,8 +56,8 @@ Three layer_norm(const Tensor& input, IntArrayRef normalized_shape, const MaybeT
   c10::DimVector statistic_shape(input.sizes().slice(0, lead));
   statistic_shape.resize(input.dim(), 1);
   const Tensor out = empty_beside(input, input.sizes(), input.scalar_type());
-  const Tensor mean = empty_beside(input, statistic_shape, c10::kFloat);
-  const Tensor rstd = empty_beside(input, statistic_shape, c10::kFloat);
+  const Tensor mean = empty_beside(input, statistic_shape, dtype);
+  const Tensor rstd = empty_beside(input, statistic_shape, dtype);
   launch(ACLNN(LayerNorm), input, normalized_shape, weight, bias, eps, out, mean, rstd);
   return {out, mean, rstd};
 }
@@ -98,9 +97,10 @@ Three batch_norm_out(const Tensor& input, const MaybeTensor& weight, const Maybe
 Three batch_norm(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
                  const MaybeTensor& running_mean, const MaybeTensor& running_var, bool training,
                  double momentum, double eps) {
+  const c10::ScalarType dtype = parameter_dtype(input, {&weight, &bias, &running_mean});
   return batch_norm_out(input, weight, bias, running_mean, running_var, training, momentum, eps,
-                        empty_in_layout_of(input), empty_beside(input, input.size(1), c10::kFloat),
-                        empty_beside(input, input.size(1), c10::kFloat));
+                        empty_in_layout_of(input), empty_beside(input, input.size(1), dtype),
+                        empty_beside(input, input.size(1), dtype));
 }
 
 Three batch_norm_no_stats(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,

@@ -11,11 +11,6 @@ ROWS = [((5, 37), 1), ((2, 3, 4, 8), 2), ((40, 16), 1), ((9,), 1), ((2, 4200), 1
 CHANNELS = [(3, 4, 5, 7), (9, 5), (4, 3, 2), (2, 2, 3, 3, 3), (2, 2, 4200)]
 
 
-def statistics_like_input(results):
-    """The device keeps statistics in float32, and the CPU in the dtype of the input."""
-    return [result.to(results[0].dtype) for result in results]
-
-
 def defined(results):
     return [result for result in results if result is not None]
 
@@ -64,7 +59,7 @@ def batch_norm_cases(variant, training):
     return [
         Case(
             "aclnnBatchNorm",
-            lambda *sample: statistics_like_input(aten.native_batch_norm(*sample, 0.25, EPS)),
+            lambda *sample: aten.native_batch_norm(*sample, 0.25, EPS),
             lambda t: (
                 [batch_norm_sample(t, shape, training) for shape in CHANNELS]
                 + [(t(4, 3, 9), *absent, mode) for mode, *absent in bare]
@@ -89,7 +84,7 @@ def batch_norm_cases(variant, training):
 CASES = [
     Case(
         "aclnnLayerNorm",
-        lambda *sample: statistics_like_input(aten.native_layer_norm(*sample, EPS)),
+        lambda *sample: aten.native_layer_norm(*sample, EPS),
         layer_norm_samples,
         large=lambda t: layer_norm_sample(t, (4, 128, 768), 1),
     ),
