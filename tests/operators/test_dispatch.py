@@ -30,6 +30,7 @@ ROUTES = {
     "mul of a host scalar": (lambda x: torch.tensor(2.0) * x, ["aclnnMul"]),
     "mul_": (lambda x: x.mul_(x), ["aclnnInplaceMul"]),
     "mul_ by a number": (lambda x: x.mul_(2), ["aclnnInplaceMuls"]),
+    "foreach mul_": (lambda x: torch._foreach_mul_([x], 2), ["aclnnInplaceMuls"]),
     "views and transfers": (lambda x: x.T[1:].cpu(), []),
     "no operator": (torch.lgamma, ["aten::lgamma"]),
 }

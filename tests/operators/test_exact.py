@@ -56,6 +56,10 @@ def check_casts():
         if layout is not expanded:
             into = strided(torch.zeros(shape, dtype=target), "npu").copy_(layout(x, "npu"))
             assert_same_bits(into, expected, source, target, layout.__name__, "copy_")
+    # Just past a midpoint, where a rounding to float32 on the way would make a tie.
+    x = torch.tensor([1 + 2**-11 + 2**-40, -1 - 2**-8 - 2**-40, 1e300, 1e-300], dtype=torch.float64)
+    for target in (torch.float16, torch.bfloat16):
+        assert_same_bits(x.to("npu").to(target), x.to(target), target)
 
 
 def plain_product(a, b):

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -97,6 +99,36 @@ Convert direct(DType from, DType to) {
   return kTable[static_cast<int>(from)][static_cast<int>(to)];
 }
 
+// Narrows so that a second rounding, to a code, gives what one direct rounding would: an inexact
+// result is the neighbour with an odd last bit, which is never a midpoint of a narrower type.
+float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const bool too_large = std::abs(static_cast<double>(nearest)) > std::abs(value);
+  const uint32_t toward_zero = std::bit_cast<uint32_t>(nearest) - (too_large ? 1 : 0);
+  return std::bit_cast<float>(toward_zero | (nearest != value ? 1 : 0));
+}
+
+// Takes every kStep-th double, and makes kParts floats of each element.
+template <int kStep, int kParts>
+void narrow_to_odd(void* out, const void* in, int64_t count) {
+  auto* results = static_cast<float*>(out);
+  const auto* values = static_cast<const double*>(in);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    results[i * kParts] = round_to_odd(values[i * kStep]);
+    if constexpr (kParts == 2)
+      results[2 * i + 1] = kStep == 2 ? round_to_odd(values[2 * i + 1]) : 0;
+  }
+}
+
+// The pass that leads to a codec's wide type. As in PyTorch, a double is rounded only once.
+Convert before_encoding(DType from, DType wide) {
+  const bool complex = wide == DType::Complex64;
+  if (from == DType::Double) return complex ? narrow_to_odd<1, 2> : narrow_to_odd<1, 1>;
+  if (from == DType::Complex128) return complex ? narrow_to_odd<2, 2> : narrow_to_odd<2, 1>;
+  return direct(from, wide);
+}
+
 }  // namespace
 
 Converter::Converter(DType from, DType to)
@@ -115,7 +147,7 @@ Converter::Converter(DType from, DType to)
   const DType decoded = source == nullptr ? from : source->wide;
   const DType to_encode = target == nullptr ? to : target->wide;
   if (source != nullptr) add(source->decode);
-  if (decoded != to_encode) add(direct(decoded, to_encode));
+  if (decoded != to_encode) add((target == nullptr ? direct : before_encoding)(decoded, to_encode));
   if (target != nullptr) add(target->encode);
 }
 

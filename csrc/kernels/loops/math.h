@@ -30,15 +30,16 @@ inline Packet tanh(Packet x) {
   return x > 9.0F ? splat(1) : x < -9.0F ? splat(-1) : x == x ? result : x;
 }
 
-// The standard normal distribution function, given exp(-x^2 / 2). Its tail is formula 7.1.26 of
-// Abramowitz and Stegun, whose absolute error is below 1e-7.
+// The standard normal distribution function, given exp(-x^2 / 2). Its tail is that times a
+// polynomial in t, fitted by least squares to a relative error below 1e-6 up to |x| = 13.
 inline Packet normal_cdf(Packet x, Packet gaussian) {
-  const Packet t = 1.0F / multiply_add(abs(x), splat(0.3275911F * 0.70710678F), splat(1));
-  Packet series = splat(1.061405429F);
-  for (const float term : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
+  const Packet t = 1.0F / multiply_add(abs(x), splat(0.25F), splat(1));
+  Packet series = splat(-0.0305597018F);
+  for (const float term : {0.0489123911F, 0.0714671612F, 0.0135272648F, 0.111990243F, 0.0837172717F,
+                           0.101311564F, 0.0996331349F}) {
     series = multiply_add(series, t, splat(term));
   }
-  const Packet tail = 0.5F * series * t * gaussian;
+  const Packet tail = series * t * gaussian;
   return x < 0.0F ? tail : 1.0F - tail;
 }
 

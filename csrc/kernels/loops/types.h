@@ -1,6 +1,7 @@
 // The C++ types that stand for dtypes in loops.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -19,7 +20,11 @@ struct Complex {
   friend Complex operator+(Complex a, Complex b) { return {a.real + b.real, a.imag + b.imag}; }
   friend Complex operator-(Complex a, Complex b) { return {a.real - b.real, a.imag - b.imag}; }
   friend Complex operator*(Complex a, Complex b) {
-    return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+    // GCC fuses alternating subtractions and additions of products even when told not to, which
+    // changes the rounding. Flipping the sign bit leaves it only additions.
+    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+    const T negated = std::bit_cast<T>(std::bit_cast<Bits>(b.imag) ^ std::bit_cast<Bits>(-T{0}));
+    return {a.real * b.real + a.imag * negated, a.real * b.imag + a.imag * b.real};
   }
 };
 

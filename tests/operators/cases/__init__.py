@@ -2,7 +2,7 @@
 
 Each module here has a list `CASES`. For example:
 
-    Case("aclnnSoftmax", lambda x: x.softmax(-1), lambda t: [(t(5, 37),), (t(0, 3),), (t.special(),)],
+    Case("aclnnSoftmax", lambda x: x.softmax(-1), lambda t: [(t(5, 37),), (t.special(),)],
          large=lambda t: (t(256, 4096),))
 
 A case is run in each of its dtypes, in every layout and on every kernel level, and must launch its

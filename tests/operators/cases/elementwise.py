@@ -40,6 +40,19 @@ def binary(name, call, dtypes=FLOATS, **options):
     return Case(f"aclnn{name}", call, two, dtypes, large, **options)
 
 
+def gradients(t):
+    """An infinite gradient meets only ordinary inputs: where a slope underflows in one dtype and
+    not in a wider one, their product would be NaN in just that one."""
+    special = t.special()
+    ordinary = t(len(special))
+    return [(t(70, 67), t(70, 67)), (t(0), t(0)), (ordinary, special), (special, ordinary)]
+
+
+def backward(name, call, **options):
+    large = lambda t: (t(*LARGE), t(*LARGE))  # noqa: E731
+    return Case(f"aclnn{name}", call, gradients, large=large, **options)
+
+
 def ternary(name, call, dtypes):
     large = lambda t: (t(*LARGE), t(*LARGE), t.positive(*LARGE))  # noqa: E731
     return Case(f"aclnn{name}", call, three, dtypes, large)
@@ -95,11 +108,11 @@ CASES = [
     unary("Relu", torch.relu_, REAL, variant="inplace"),
     binary("ThresholdBackward", lambda g, x: aten.threshold_backward(g, x, 1), REAL),
     unary("Silu", F.silu),
-    binary("SiluBackward", aten.silu_backward),
+    backward("SiluBackward", aten.silu_backward),
     unary("GeluV2", F.gelu),
     unary("GeluV2", lambda x: F.gelu(x, approximate="tanh"), variant="tanh"),
-    binary("GeluBackwardV2", gelu_backward("none")),
-    binary("GeluBackwardV2", gelu_backward("tanh"), variant="tanh"),
+    backward("GeluBackwardV2", gelu_backward("none")),
+    backward("GeluBackwardV2", gelu_backward("tanh"), variant="tanh"),
     *[
         case
         for name, dtypes in [("Eq", EVERY), ("Ne", EVERY)]
