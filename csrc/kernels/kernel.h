@@ -53,7 +53,7 @@ template <class T>
 class Provide {
  public:
   Provide(const Symbol<T>& symbol, std::type_identity_t<T> value) : value_(value) {
-    provide_symbol(symbol.name(), &value_);
+    provide_symbol(symbol.name(), static_cast<const void*>(&value_));
   }
 
  private:

@@ -23,7 +23,7 @@ enum class Kind : uint8_t {
 };
 
 struct Parameter {
-  const char* name;
+  std::string_view name;  // Of a literal.
   const char* c_type;
   Kind kind;
   runtime::Access access;

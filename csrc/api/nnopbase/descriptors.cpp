@@ -16,17 +16,15 @@ constexpr uint64_t kMaxArraySize = 1 << 20;
 // So that a count of bits fits in 64 bits too, for every dtype.
 constexpr int64_t kMaxElements = int64_t{1} << 54;
 
-template <class T>
-std::span<const T> checked_array(std::string_view name, const T* values, uint64_t size,
-                                 uint64_t limit) {
+void check_array(const char* name, const void* values, uint64_t size, uint64_t limit) {
   if (size > limit) ops::refuse(name, " has ", size, " entries, but may have at most ", limit, '.');
-  if (size > 0) require_pointer(name, values);
-  return {values, size};
+  if (size > 0 && values == nullptr) fail(Status::NullArgument, name, " is null, but is required.");
 }
 
-void assign_dims(std::vector<int64_t>& dims, std::string_view name, const int64_t* values,
+void assign_dims(std::vector<int64_t>& dims, const char* name, const int64_t* values,
                  uint64_t size) {
-  const auto given = checked_array(name, values, size, kMaxDescribedRank);
+  check_array(name, values, size, kMaxDescribedRank);
+  const std::span given(values, size);
   dims.resize(size);
   for (size_t axis = 0; axis < size; ++axis) {
     if (given[axis] < 0) ops::refuse(name, " is [", join(given), "], but may not be negative.");
@@ -83,8 +81,8 @@ template <class Handle, class Items, class T>
 Handle* create_array(const char* function, HandleTable<Handle, Items>& table, const T* values,
                      uint64_t size) {
   return create(function, table, [&](Items& items) {
-    const auto given = checked_array("value", values, size, kMaxArraySize);
-    items.assign(given.begin(), given.end());
+    check_array("value", values, size, kMaxArraySize);
+    items.assign(values, values + size);
   });
 }
 

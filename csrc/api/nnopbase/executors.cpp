@@ -22,11 +22,11 @@ aclnnStatus rebind(const char* function, Access among, aclOpExecutor* executor, 
     TensorObject& descriptor = tensors.get("tensor", tensor);
     require_pointer("addr", address);
     size_t seen = 0;
-    for (BoundTensor& bound : object.tensors) {
-      if ((static_cast<int>(bound.access) & static_cast<int>(among)) == 0) continue;
+    for (size_t slot = 0; slot < object.operands.size(); ++slot) {
+      if ((static_cast<int>(object.operands[slot].access) & static_cast<int>(among)) == 0) continue;
       if (seen++ != index) continue;
-      require_aligned(bound.tensor.name, address, bound.tensor.dtype);
-      bound.data = descriptor.data = address;
+      object.place(slot, address);
+      descriptor.data = address;
       return;
     }
     ops::refuse("index is ", index, ", but must be below ", seen, " for ", object.op->name, '.');

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <mutex>
 #include <string_view>
-#include <vector>
+#include <thread>
 
 #include "base/error.h"
 
@@ -16,6 +16,19 @@ template <class Pointer>
 void require_pointer(std::string_view name, Pointer pointer) {
   if (pointer == nullptr) fail(Status::NullArgument, name, " is null, but is required.");
 }
+
+// For sections of a few instructions. It takes one atomic operation where a mutex takes two, and a
+// launch passes through eight.
+class SpinLock {
+ public:
+  void lock() {
+    while (held_.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
+  }
+  void unlock() { held_.clear(std::memory_order_release); }
+
+ private:
+  std::atomic_flag held_;
+};
 
 // A handle is not an address. It holds a slot's index, the kind of its table and the slot's
 // generation, so a stale, foreign or made-up one is recognised without being followed. Slots never
@@ -33,6 +46,7 @@ class HandleTable {
     try {
       initialize(slot.object);
     } catch (...) {
+      const std::lock_guard lock(lock_);
       release(index);
       throw;
     }
@@ -53,12 +67,9 @@ class HandleTable {
   }
 
   void destroy(std::string_view name, const Handle* handle) {
-    auto bits = reinterpret_cast<uint64_t>(handle);
-    const uint32_t index = bits & kIndexMask;
-    if (!is_live(handle) || !find_slot(index)->handle.compare_exchange_strong(bits, 0)) {
-      refuse(name, handle);
-    }
-    release(index);
+    const std::lock_guard lock(lock_);
+    if (!is_live(handle)) refuse(name, handle);
+    release(reinterpret_cast<uint64_t>(handle) & kIndexMask);
   }
 
  private:
@@ -86,7 +97,7 @@ class HandleTable {
   }
 
   uint32_t acquire() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(lock_);
     if (const uint32_t index = first_free_; index != kNone) {
       first_free_ = find_slot(index)->next_free;
       return index;
@@ -99,15 +110,17 @@ class HandleTable {
     return used_++;
   }
 
+  // Under the lock.
   void release(uint32_t index) {
-    const std::lock_guard lock(mutex_);
-    find_slot(index)->next_free = first_free_;
+    Slot& slot = *find_slot(index);
+    slot.handle.store(0, std::memory_order_release);
+    slot.next_free = first_free_;
     first_free_ = index;
   }
 
   uint32_t kind_;
   std::string_view type_;
-  std::mutex mutex_;
+  SpinLock lock_;
   uint32_t used_ = 0;
   uint32_t first_free_ = kNone;
   std::array<std::atomic<Slot*>, (kIndexMask + 1) / kChunk> chunks_{};

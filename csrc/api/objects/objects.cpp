@@ -11,6 +11,14 @@ constinit decltype(tensor_lists) tensor_lists{6, "aclTensorList"};
 constinit decltype(scalar_lists) scalar_lists{7, "aclScalarList"};
 constinit decltype(executors) executors{8, "aclOpExecutor"};
 
+void Executor::place(size_t slot, const void* data) {
+  runtime::Operand& operand = operands[slot];
+  require_aligned(operand.name, data, operand.dtype);
+  // As integers, since the pointer is the caller's and may be anything.
+  const uintptr_t address = reinterpret_cast<uintptr_t>(data) + first_bytes[slot];
+  operand.address = reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
 void require_aligned(std::string_view name, const void* data, DType dtype) {
   const int64_t alignment = size_of(dtype) / (category_of(dtype) == Category::Complex ? 2 : 1);
   if ((reinterpret_cast<uintptr_t>(data) & (alignment - 1)) == 0) return;

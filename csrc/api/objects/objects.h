@@ -24,20 +24,18 @@ struct TensorObject {
   void* data;
 };
 
-// A tensor argument, as the executor's own copy.
-struct BoundTensor {
-  ops::Tensor tensor;
-  runtime::Access access;
-  void* data;
-  int64_t first_byte;  // From `data`.
-  size_t bytes;
-};
-
+// Holds copies, since a caller may destroy its descriptors once the first phase has returned.
 struct Executor {
   const ops::Operator* op;
   std::shared_ptr<const ops::Plan> plan;
-  std::vector<BoundTensor> tensors;  // Indexed by ops::Tensor::slot.
+  // These three are indexed by ops::Tensor::slot. The operands refer to the tensors' dimensions.
+  std::vector<ops::Tensor> tensors;
+  std::vector<runtime::Operand> operands;
+  std::vector<int64_t> first_bytes;  // From tensorData to an operand's address.
   bool repeatable;
+
+  // Sets an operand's tensorData, which must be aligned as its elements are.
+  void place(size_t slot, const void* data);
 };
 
 // No destructor does anything, so all of these outlast threads that run during exit.
@@ -50,7 +48,6 @@ extern HandleTable<aclTensorList, std::vector<const aclTensor*>> tensor_lists;
 extern HandleTable<aclScalarList, std::vector<const aclScalar*>> scalar_lists;
 extern HandleTable<aclOpExecutor, Executor> executors;
 
-// Kernels address whole elements, so `data` must be aligned as they are.
 void require_aligned(std::string_view name, const void* data, DType dtype);
 
 }  // namespace hostnpu::api

@@ -9,6 +9,9 @@ namespace hostnpu::api {
 
 using ops::Kind;
 
+// Copying this is several times as fast as the string instruction that GCC zeroes a new one with.
+constexpr ops::Tensor kBlank;
+
 template <class Visitor>
 void Call::for_each_tensor(size_t index, const Visitor& visit) const {
   const ops::Parameter& parameter = op_.parameters[index];
@@ -21,7 +24,7 @@ void Call::for_each_tensor(size_t index, const Visitor& visit) const {
 }
 
 Call::Call(const ops::Operator& op, std::span<const Argument> arguments, Executor& executor)
-    : op_(op), arguments_(arguments), bound_(executor.tensors) {
+    : op_(op), arguments_(arguments), executor_(executor) {
   const size_t count = arguments.size();
   for (size_t i = 0; i < count; ++i) check_handle(i);
   const runtime::Chip& chip = runtime::current_chip();
@@ -32,12 +35,19 @@ Call::Call(const ops::Operator& op, std::span<const Argument> arguments, Executo
       ops::check_format(op, op.parameters[i], object.format);
     });
   }
-  bound_.clear();
+  executor.tensors.clear();
+  executor.operands.clear();
+  executor.first_bytes.clear();
   for (size_t i = 0; i < count; ++i) {
-    first_slots_.at(i) = bound_.size();
+    first_slots_.at(i) = executor.tensors.size();
     for_each_tensor(i, [&](const TensorObject& object) { bind(op.parameters[i], object); });
   }
-  first_slots_.at(count) = bound_.size();
+  first_slots_.at(count) = executor.tensors.size();
+  // Only now have the tensors stopped moving.
+  for (const ops::Tensor& tensor : executor.tensors) {
+    executor.operands[tensor.slot].shape = {tensor.shape.begin(), tensor.shape.end()};
+    executor.operands[tensor.slot].strides = {tensor.strides.begin(), tensor.strides.end()};
+  }
 }
 
 // Whether a handle is live is found out where it is first read.
@@ -59,20 +69,26 @@ void Call::check_dtypes(size_t index, const runtime::Chip& chip) const {
 
 void Call::bind(const ops::Parameter& parameter, const TensorObject& object) {
   ops::check_rank(op_, parameter, object.shape.size());
-  require_aligned(parameter.name, object.data, object.dtype);
   // A view of 4-bit elements may start in the middle of a byte.
   const int64_t bits = bits_of(object.dtype);
   const int64_t first_bit = object.offset * bits;
   const int64_t lead = first_bit % 8;
-  const auto slot = static_cast<int>(bound_.size());
-  bound_.push_back(
-      {{parameter.name, object.dtype, object.format, Dims(object.shape), Dims(object.strides), slot,
-        lead == 0 ? 0 : lead / bits},
-       parameter.access,
-       object.data,
-       first_bit / 8,
-       object.extent == 0 ? 0 : static_cast<size_t>(lead + object.extent * bits + 7) / 8});
-  ops::check_contiguity(parameter, bound_.back().tensor);
+  const size_t slot = executor_.tensors.size();
+  ops::Tensor& tensor = executor_.tensors.emplace_back(kBlank);
+  tensor.name = parameter.name;
+  tensor.dtype = object.dtype;
+  tensor.format = object.format;
+  for (const int64_t size : object.shape) tensor.shape.push_back(size);
+  for (const int64_t stride : object.strides) tensor.strides.push_back(stride);
+  tensor.slot = static_cast<int>(slot);
+  tensor.offset = lead == 0 ? 0 : lead / bits;
+  ops::check_contiguity(parameter, tensor);
+
+  const size_t bytes = object.extent == 0 ? 0 : (lead + object.extent * bits + 7) / 8;
+  executor_.operands.push_back(
+      {tensor.name, nullptr, bytes, tensor.dtype, {}, {}, parameter.access});
+  executor_.first_bytes.push_back(first_bit / 8);
+  executor_.place(slot, object.data);
 }
 
 ops::OptionalTensor Call::optional_tensor(int index) const {
@@ -83,7 +99,7 @@ ops::OptionalTensor Call::optional_tensor(int index) const {
 ops::TensorList Call::tensor_list(int index) const {
   ops::TensorList list;
   for (size_t slot = first_slots_[index]; slot < first_slots_[index + 1]; ++slot) {
-    list.push_back(bound_[slot].tensor);
+    list.push_back(executor_.tensors[slot]);
   }
   return list;
 }
@@ -118,7 +134,7 @@ aclnnStatus first_phase(const ops::Operator& op, std::span<const Argument> argum
       *executor = executors.create([&](Executor& object) {
         object.plan = std::make_shared<ops::Plan>(make_plan(context, Call(op, arguments, object)));
         for (const int slot : object.plan->only_read_slots()) {
-          object.tensors[slot].access = runtime::Access::Read;
+          object.operands[slot].access = runtime::Access::Read;
         }
         object.op = &op;
         object.repeatable = false;
@@ -146,25 +162,7 @@ aclnnStatus second_phase(const ops::Operator& op, void* workspace, uint64_t work
       require_pointer("workspace", workspace);
       require_aligned("workspace", workspace, DType::Int64);
     }
-
-    // Few operators have more tensors than this, so most launches allocate nothing here.
-    std::array<runtime::Operand, 8> few;
-    std::vector<runtime::Operand> many(object.tensors.size() > few.size() ? object.tensors.size()
-                                                                          : 0);
-    const std::span operands(many.empty() ? few.data() : many.data(), object.tensors.size());
-    for (const BoundTensor& bound : object.tensors) {
-      const ops::Tensor& tensor = bound.tensor;
-      // As integers, since the pointer is the caller's and may be anything.
-      const uintptr_t address = reinterpret_cast<uintptr_t>(bound.data) + bound.first_byte;
-      operands[tensor.slot] = {tensor.name,
-                               reinterpret_cast<const void*>(address),  // NOLINT(*-int-to-ptr)
-                               bound.bytes,
-                               tensor.dtype,
-                               {tensor.shape.begin(), tensor.shape.end()},
-                               {tensor.strides.begin(), tensor.strides.end()},
-                               bound.access};
-    }
-    runtime::submit(stream, {op.name, operands, needed > 0 ? workspace : nullptr, needed},
+    runtime::submit(stream, {op.name, object.operands, needed > 0 ? workspace : nullptr, needed},
                     object.plan);
     if (!object.repeatable) executors.destroy("executor", executor);
   });

@@ -25,7 +25,7 @@ class Call {
   // Applies the checks, and binds the tensors to `executor`.
   Call(const ops::Operator& op, std::span<const Argument> arguments, Executor& executor);
 
-  const ops::Tensor& tensor(int index) const { return bound_[first_slots_[index]].tensor; }
+  const ops::Tensor& tensor(int index) const { return executor_.tensors[first_slots_[index]]; }
   ops::OptionalTensor optional_tensor(int index) const;
   ops::TensorList tensor_list(int index) const;
   const Scalar& scalar(int index) const;
@@ -52,7 +52,7 @@ class Call {
 
   const ops::Operator& op_;
   std::span<const Argument> arguments_;
-  std::vector<BoundTensor>& bound_;
+  Executor& executor_;
   std::array<size_t, kMaxParameters + 1> first_slots_;
 };
 

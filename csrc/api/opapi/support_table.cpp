@@ -16,7 +16,7 @@ void visit_row(const ops::Operator& op, const runtime::FamilyInfo& chips,
   for (const ops::Parameter& parameter : op.parameters) {
     const DTypeSet accepted = exists ? parameter.dtypes & chips.dtypes : DTypeSet{};
     parameters.push_back(
-        {parameter.name, parameter.c_type, parameter.access != runtime::Access::Write,
+        {parameter.name.data(), parameter.c_type, parameter.access != runtime::Access::Write,
          parameter.access != runtime::Access::Read, parameter.optional, accepted.mask(),
          (accepted & parameter.contiguous).mask(), parameter.min_rank, parameter.max_rank});
   }

@@ -37,15 +37,32 @@ void gather_rows(Tile out, Tile in, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row) {
     T* to = &at<T>(out, row, 0);
     const T* source = &at<T>(in, row, 0);
+    constexpr int64_t kLine = 64 / sizeof(T);
+    int64_t column = 0;
+    for (; column + kLine < columns; column += kLine) {
+      // Operands are staged in turns, which hides from the hardware that the next tile follows.
+      for (int line = 0; line < kStep; ++line) {
+        __builtin_prefetch(source + (columns + column) * kStep + line * kLine, 0, 2);
+      }
+      std::array<T, kLine * kStep> block;
+      std::memcpy(block.data(), source + column * kStep, sizeof block);
 #pragma omp simd
-    for (int64_t column = 0; column < columns; ++column) to[column] = source[column * kStep];
+      for (int64_t i = 0; i < kLine; ++i) to[column + i] = block[i * kStep];
+    }
+    for (; column < columns; ++column) to[column] = source[column * kStep];
   }
 }
 
 template <class T>
 void fill_rows(Tile out, Tile in, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row) {
-    std::fill_n(&at<T>(out, row, 0), columns, T{at<T>(in, row, 0)});
+    const T value = at<T>(in, row, 0);
+    if (out.column_step == sizeof(T)) {
+      std::fill_n(&at<T>(out, row, 0), columns, value);
+    } else {
+#pragma GCC unroll 8
+      for (int64_t column = 0; column < columns; ++column) at<T>(out, row, column) = value;
+    }
   }
 }
 
@@ -81,6 +98,7 @@ void move(const Tile& out, const Tile& in, int64_t rows, int64_t columns) {
   if (columns < kShortRow && rows > columns) {
     return move_elements<T>(transposed(out), transposed(in), columns, rows);
   }
+  if (in.column_step == 0) return fill_rows<T>(out, in, rows, columns);
   if (out.column_step != kSize) return move_elements<T>(out, in, rows, columns);
   if (in.column_step == kSize) {
     for (int64_t row = 0; row < rows; ++row) {
@@ -88,7 +106,6 @@ void move(const Tile& out, const Tile& in, int64_t rows, int64_t columns) {
     }
     return;
   }
-  if (in.column_step == 0) return fill_rows<T>(out, in, rows, columns);
   if constexpr (kSize <= 8) {
     if (in.column_step == 2 * kSize) return gather_rows<T, 2>(out, in, rows, columns);
   }

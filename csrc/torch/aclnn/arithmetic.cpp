@@ -1,3 +1,4 @@
+#include <ATen/ScalarOps.h>
 #include <ATen/ops/add_meta.h>
 #include <ATen/ops/addcdiv_meta.h>
 #include <ATen/ops/addcmul_meta.h>
@@ -53,6 +54,20 @@ void launch_unrounded(const Op& binary, const Iterator& op, const Tensor& self, 
   if (!result.is_same(out)) copy_on_device(out, result);
 }
 
+// For contiguous operands of one shape and floating dtype the meta function has nothing to decide,
+// and would take a tenth of a small call's time.
+Tensor mul_alike(c10::ArrayRef<c10::IValue> arguments) {
+  const Tensor& a = arguments[0].toTensor();
+  const Tensor& b = arguments[1].toTensor();
+  if (a.is_cpu() || b.is_cpu() || a.scalar_type() != b.scalar_type() || !a.is_floating_point() ||
+      a.sizes() != b.sizes() || !a.is_contiguous() || !b.is_contiguous()) {
+    return {};
+  }
+  Tensor out = empty(a.sizes(), a.scalar_type(), a.device().index());
+  launch(ACLNN(Mul), a, b, out);
+  return out;
+}
+
 void mul(const Iterator& op, const Outputs& out, const Tensor& self, const Tensor& other) {
   static const bool has_muls = chip_has("aclnnMuls");
   if (other.is_cpu() && has_muls) {
@@ -66,6 +81,11 @@ void mul(const Iterator& op, const Outputs& out, const Tensor& self, const Tenso
   const auto right = operand(op, other);
   if (out.in_place() && left->is_same(self)) return launch(ACLNN(InplaceMul), self, *right);
   launch(ACLNN(Mul), *left, *right, out[0]);
+}
+
+// PyTorch's own version puts the number first, where it would have to be uploaded.
+Tensor mul_by_number(const Tensor& self, const Scalar& other) {
+  return self.mul_(at::native::wrapped_scalar_tensor(other));
 }
 
 void div(const Iterator& op, const Outputs& out, const Tensor& self, const Tensor& other) {
@@ -135,7 +155,8 @@ void lerp(const Iterator& op, const Outputs& /*out*/, const Tensor& self, const 
 }
 
 const Registration kArithmetic([] {
-  structured<structured_mul_Tensor>({"mul.Tensor", "mul_.Tensor", "mul.out"}, mul);
+  structured<structured_mul_Tensor>({"mul.Tensor", "mul_.Tensor", "mul.out", mul_alike}, mul);
+  native("mul_.Scalar", mul_by_number);
   structured<structured_div_Tensor>({"div.Tensor", "div_.Tensor", "div.out"}, div);
   structured<structured_add_Tensor>({"add.Tensor", "add_.Tensor", "add.out"}, add);
   structured<structured_sub_Tensor>({"sub.Tensor", "sub_.Tensor", "sub.out"}, sub);
