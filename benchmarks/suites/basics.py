@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import torch
 
 from benchmarks import Case, Work, on_both
+from benchmarks.suites.models import llama_step
 
 M = 2**20
 
@@ -24,29 +25,6 @@ def elementwise(
         return lambda: operation(x, ones)
 
     return on_both(name, prepare, target)
-
-
-def llama_step(device: str) -> Work:
-    from transformers import LlamaConfig, LlamaForCausalLM
-
-    config = LlamaConfig(
-        num_hidden_layers=4,
-        hidden_size=256,
-        intermediate_size=768,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        vocab_size=4096,
-    )
-    model = LlamaForCausalLM(config).to(device)
-    optimizer = torch.optim.AdamW(model.parameters())
-    tokens = torch.randint(config.vocab_size, (2, 128)).to(device)
-
-    def step() -> None:
-        model(tokens, labels=tokens).loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-
-    return step
 
 
 def cases() -> Iterator[Case]:

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 import torch
 
 from benchmarks import Case, Work
-from benchmarks.suites.basics import llama_step
+from benchmarks.suites.models import llama_step
 
 Prepare = Callable[[str], Work]
 
