@@ -3,13 +3,14 @@
 import atexit
 import enum
 import functools
+import os
 import sys
 
 import torch
 import torch._tensor_str
 from torch.utils.dlpack import DLDeviceType
 
-from hostnpu import _C, _checkpoints, _compile, _distributed, _findings, npu
+from hostnpu import _C, _checkpoints, _compile, _distributed, _findings, npu, report
 
 
 def register() -> None:
@@ -25,6 +26,10 @@ def register() -> None:
     atexit.register(_C.await_autograd_threads)
     _print_on_the_host()
     _name_the_dlpack_device()
+    if folder := os.environ.get(report.FOLDER_VARIABLE):
+        from hostnpu.report.recorder import Recorder
+
+        npu._lazy_call(lambda: Recorder(folder).start())
 
 
 def _print_on_the_host() -> None:

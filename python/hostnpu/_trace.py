@@ -47,6 +47,11 @@ class Trace:
         """How many launches are missing: a million at most can wait for a read of `launches`."""
         return int(self._source.dropped())
 
+    def drain(self) -> list[Launch]:
+        """Returns `launches` and forgets them, so that a long trace takes bounded memory."""
+        launches, self._launches = self.launches, []
+        return launches
+
     def stop(self) -> None:
         self._source.stop()
 

@@ -1,0 +1,96 @@
+"""What a report holds. `--json` writes exactly this."""
+
+import linecache
+from typing import TypedDict
+
+import hostnpu
+
+FORMAT_VERSION = 1
+
+
+class Finding(TypedDict):
+    kind: str
+    message: str
+    file: str | None
+    line: int | None
+    source: str
+    count: int
+
+
+class Operator(TypedDict):
+    name: str
+    route: str
+    launches: int
+    seconds: float
+
+
+class Span(TypedDict):
+    """Neighbouring launches on one stream, named after the longest."""
+
+    start: float
+    end: float
+    name: str
+    route: str
+    launches: int
+
+
+class Stream(TypedDict):
+    device: int
+    stream: int
+    spans: list[Span]
+
+
+class Memory(TypedDict):
+    device: int
+    peak_allocated: int
+    peak_reserved: int
+    history: list[tuple[float, int, int]]
+    """Seconds, bytes allocated, bytes reserved."""
+
+
+class Record(TypedDict):
+    """One process. Times are seconds since it first used a device."""
+
+    rank: int | None
+    pid: int
+    complete: bool
+    """False if the process ended abruptly, and this is its last periodic record."""
+    seconds: float
+    findings: list[Finding]
+    dropped_findings: int
+    launches: dict[str, int]
+    operators: list[Operator]
+    streams: list[Stream]
+    memory: list[Memory]
+
+
+class Run(TypedDict):
+    """The command on one chip."""
+
+    chip: str
+    strict: bool
+    capacity: int
+    card_capacity: int
+    status: int
+    processes: list[Record]
+
+
+class Report(TypedDict):
+    version: int
+    command: list[str]
+    runs: list[Run]
+
+
+def findings_of(run: Run) -> list[Finding]:
+    return [finding for record in run["processes"] for finding in record["findings"]]
+
+
+def describe(finding: hostnpu.Finding) -> Finding:
+    return Finding(
+        kind=finding.kind,
+        message=finding.message,
+        file=finding.file,
+        line=finding.line,
+        source=linecache.getline(finding.file or "", finding.line or 0).strip(),
+        count=finding.count,
+    )

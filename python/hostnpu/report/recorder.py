@@ -1,0 +1,107 @@
+"""Records this process for `hostnpu run`."""
+
+import atexit
+import contextlib
+import json
+import multiprocessing.util
+import os
+import threading
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import hostnpu
+from hostnpu.report.model import Memory, Operator, Record, Stream, describe
+from hostnpu.report.timeline import Timeline
+
+# Often enough that a trace never fills up, and a crash loses little.
+PERIOD_SECONDS = 0.5
+MEMORY_SAMPLES = 1000
+
+
+class Recorder:
+    def __init__(self, folder: str) -> None:
+        self._pid = os.getpid()
+        self._path = Path(folder, f"{self._pid}.json")
+        self._start_ns = time.monotonic_ns()
+        self._lock = threading.Lock()
+        self._complete = False
+        self._operators: dict[str, Operator] = {}
+        self._timelines: dict[tuple[int, int], Timeline] = defaultdict(Timeline)
+        self._trace = hostnpu.Trace()
+        hostnpu.record_memory_history(MEMORY_SAMPLES)
+
+    def start(self) -> None:
+        threading.Thread(target=self._save_periodically, name="hostnpu", daemon=True).start()
+        atexit.register(self.finish)
+        # A forked child of multiprocessing runs these, but not atexit.
+        multiprocessing.util.Finalize(None, self.finish, exitpriority=-100)
+
+    def finish(self) -> None:
+        if os.getpid() == self._pid:
+            self._save(complete=True)
+
+    def _save_periodically(self) -> None:
+        while not self._complete:
+            self._save(complete=False)
+            time.sleep(PERIOD_SECONDS)
+
+    def _save(self, complete: bool) -> None:
+        # The folder is gone if this process has outlived the command.
+        with self._lock, contextlib.suppress(FileNotFoundError):
+            if self._complete:
+                return
+            self._complete = complete
+            self._count_launches()
+            partial = self._path.with_suffix(".partial")
+            partial.write_text(json.dumps(self._record()))
+            partial.replace(self._path)
+
+    def _seconds(self, time_ns: int) -> float:
+        return max(time_ns - self._start_ns, 0) / 1e9
+
+    def _count_launches(self) -> None:
+        for launch in self._trace.drain():
+            name, route = launch.name, launch.route
+            start, seconds = self._seconds(launch.start_ns), launch.duration_ns / 1e9
+            if name not in self._operators:
+                self._operators[name] = Operator(name=name, route=route, launches=0, seconds=0)
+            self._operators[name]["launches"] += 1
+            self._operators[name]["seconds"] += seconds
+            self._timelines[launch.device, launch.stream].add(start, start + seconds, name, route)
+
+    def _record(self) -> Record:
+        import torch
+
+        operators = sorted(self._operators.values(), key=lambda operator: -operator["seconds"])
+        rank = os.environ.get("RANK", "")
+        return Record(
+            rank=int(rank) if rank.isdecimal() else None,
+            pid=self._pid,
+            complete=self._complete,
+            seconds=self._seconds(time.monotonic_ns()),
+            findings=[describe(finding) for finding in hostnpu.findings()],
+            dropped_findings=hostnpu.dropped_findings(),
+            launches={
+                route: sum(op["launches"] for op in operators if op["route"] == route)
+                for route in ("aclnn", "host")
+            },
+            operators=operators,
+            streams=[
+                Stream(device=device, stream=stream, spans=timeline.spans)
+                for (device, stream), timeline in sorted(self._timelines.items())
+            ],
+            memory=[use for use in map(self._memory, range(torch.npu.device_count())) if use],
+        )
+
+    def _memory(self, device: int) -> Memory | None:
+        """From the history, which keeps its peaks even if the script resets PyTorch's."""
+        samples = hostnpu.memory_history(device)
+        if not any(sample.reserved for sample in samples):
+            return None
+        return Memory(
+            device=device,
+            peak_allocated=max(sample.allocated for sample in samples),
+            peak_reserved=max(sample.reserved for sample in samples),
+            history=[(self._seconds(when), used, held) for when, used, held in samples],
+        )

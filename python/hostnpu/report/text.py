@@ -1,0 +1,118 @@
+"""The summary that ends a run, and the wording that the page shares with it."""
+
+import shlex
+import signal
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from hostnpu.report.model import Finding, Record, Report, Run, findings_of
+
+SHOWN_FINDINGS = 20
+KINDS = ("race", "chip", "precision", "fallback", "untested")
+"""Gravest first."""
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, which a terminal would act on."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def size(count: float) -> str:
+    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return f"{count:.0f} B"
+
+
+def outcome(run: Run) -> str:
+    status = run["status"]
+    if status - 128 in signal.valid_signals():
+        return f"ended by signal {status - 128} ({signal.strsignal(status - 128)})"
+    return f"exit status {status}"
+
+
+def place(finding: Finding) -> str:
+    return f"{finding['file']}:{finding['line']}" if finding["file"] else "(no source line)"
+
+
+def gravest_first(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: KINDS.index(finding["kind"]))
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding["kind"] for finding in findings)
+    return ", ".join(f"{counts[kind]} {kind}" for kind in KINDS if counts[kind]) or "none"
+
+
+def title(run: Run) -> str:
+    return run["chip"] + (" (strict)" if run["strict"] else "")
+
+
+def process_name(record: Record) -> str:
+    return f"process {record['pid']}" if record["rank"] is None else f"rank {record['rank']}"
+
+
+def facts(run: Run, record: Record) -> list[str]:
+    launches = record["launches"]
+    lines = [f"launches: {launches['aclnn']:,} aclnn, {launches['host']:,} host"]
+    capacity = size(run["capacity"])
+    if run["capacity"] != run["card_capacity"]:
+        capacity += f" here ({size(run['card_capacity'])} on the card)"
+    lines += [
+        f"peak memory on npu:{use['device']}: {size(use['peak_allocated'])} allocated, "
+        f"{size(use['peak_reserved'])} reserved, of {capacity}"
+        for use in record["memory"]
+    ]
+    if record["dropped_findings"]:
+        lines.append(f"{record['dropped_findings']:,} more findings were past the limit")
+    if not record["complete"]:
+        lines.append("the process ended abruptly, so its last moments are missing")
+    return lines
+
+
+def comparison(runs: Sequence[Run]) -> list[tuple[str, ...]]:
+    """What works where: a heading row, then one for each chip."""
+    rows = [("chip", "works", "outcome", "findings", "peak memory")]
+    for run in runs:
+        peaks = [use["peak_reserved"] for record in run["processes"] for use in record["memory"]]
+        grave = any(finding["kind"] in ("race", "chip") for finding in findings_of(run))
+        works = "no" if run["status"] else "see findings" if grave else "yes"
+        memory = f"{size(max(peaks, default=0))} of {size(run['card_capacity'])}"
+        rows.append((title(run), works, outcome(run), tally(findings_of(run)), memory))
+    return list(rows)
+
+
+def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
+    """The gravest few, grouped by source line."""
+    by_place: dict[str, list[Finding]] = {}
+    for finding in gravest_first(findings)[:SHOWN_FINDINGS]:
+        by_place.setdefault(place(finding), []).append(finding)
+    for where, here in by_place.items():
+        yield f"{where}: {here[0]['source']}".removesuffix(": ")
+        for finding in here:
+            times = f" ({finding['count']:,} times)" if finding["count"] > 1 else ""
+            yield f"  {finding['kind']}{times}: {finding['message']}"
+    if len(findings) > SHOWN_FINDINGS:
+        yield f"... and {len(findings) - SHOWN_FINDINGS:,} more"
+
+
+def _lines(report: Report) -> Iterator[str]:
+    for run in report["runs"]:
+        yield f"hostnpu: {shlex.join(report['command'])} on {title(run)}: {outcome(run)}"
+        if not run["processes"]:
+            yield "  no device was used"
+        for record in run["processes"]:
+            if len(run["processes"]) > 1 or record["rank"] is not None:
+                yield f" {process_name(record)}:"
+            yield f"  findings: {tally(record['findings'])}"
+            yield from (f"    {line}" for line in finding_lines(record["findings"]))
+            yield from (f"  {line}" for line in facts(run, record))
+    if len(report["runs"]) > 1:
+        rows = comparison(report["runs"])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        yield ""
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def summary(report: Report) -> str:
+    return "\n".join(map(printable, _lines(report)))
