@@ -48,6 +48,8 @@ def write_tidy_database(sources: list[Path]) -> Path:
     """One command per source: the kernels have one per level, of which AVX2 has most code."""
     built = json.loads((BUILD / "compile_commands.json").read_text())
     built.sort(key=lambda entry: "-mavx2" in entry["command"] and "avx512" not in entry["command"])
+    for entry in built:
+        entry["command"] = re.sub(r"-include \S+/cmake_pch\.hxx", "", entry["command"])
     commands = {Path(entry["file"]): entry for entry in built}
     for source in set(sources) - set(commands):
         # Examples and test clients are built against the installed SDK, as a user's program is.

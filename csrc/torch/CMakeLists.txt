@@ -28,6 +28,9 @@ endforeach()
 set_target_properties(hostnpu_backend PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
+# Parsing these is most of each file's cost. `make lint` leaves them out, and so finds missing includes.
+target_precompile_headers(hostnpu_backend PRIVATE
+  <ATen/TensorIterator.h> <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h> <torch/library.h>)
 
 # Kineto's headers include each other by bare name.
 set_source_files_properties(device/profiler.cpp PROPERTIES
