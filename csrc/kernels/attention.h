@@ -33,6 +33,7 @@ struct AttentionGradients {
   View query;  // FLOAT with contiguous rows, since it is summed over tiles.
   View key;
   View value;
+  View bias;      // Optional, shaped like it. Left alone where the window excludes a whole tile.
   View row_dots;  // Scratch: FLOAT, contiguous, [batch, head, query].
 };
 

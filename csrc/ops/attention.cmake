@@ -12,6 +12,6 @@ operator(aclnnFlashAttentionScoreGrad
   "Tensor query, Tensor key, Tensor value, Tensor gradOutput, ${masks},
    Tensor? softmaxMax: Float, Tensor? softmaxSum: Float, Tensor? softmaxIn, Tensor? attentionOut,
    ${options}, out Tensor gradQuery, out Tensor gradKey, out Tensor gradValue, out Tensor? gradPse"
-  "The gradients of FlashAttentionScore, from its statistics and result. That of pse is not implemented: gradPse must be empty."
+  "The gradients of FlashAttentionScore, from its statistics and result. gradPse is empty, or has the shape of all the scores."
   DTYPES Floats RANKS query=3..4 key=3..4 value=3..4
-  ASSUMED "the header")
+  ASSUMED "the header, and the shape of gradPse")

@@ -6,6 +6,7 @@
 
 #include "ops/attention.plans.h"
 #include "ops/checks.h"
+#include "ops/fill.plans.h"
 
 namespace hostnpu::ops {
 namespace {
@@ -101,6 +102,10 @@ class Problem {
   Tensor like_key(const Tensor& tensor) const { return like(tensor, key_.shape); }
   Tensor like_value(const Tensor& tensor) const { return like(tensor, value_.shape); }
   Tensor like_out(const Tensor& tensor) const { return like(tensor, per_query(value_.shape[3])); }
+  Tensor like_scores(const Tensor& tensor) const {
+    require_shape(tensor, per_query(key_.shape[2]));
+    return tensor;
+  }
   Tensor statistic(const Tensor& tensor) const {
     require_shape(tensor, per_query(kStatisticRepeats));
     return tensor;
@@ -239,8 +244,11 @@ Plan flash_attention_score_grad(
   const Problem problem(plan, query, key, value,
                         {pse, drop_mask, padding_mask, atten_mask, scale, keep_prob, pre_tokens,
                          next_tokens, head_num, input_layout, sparse_mode});
-  if (grad_pse && grad_pse->numel() > 0)
-    lacks("gradPse has shape ", grad_pse->shape, ", but must be empty.");
+  OptionalTensor of_pse;
+  if (grad_pse && grad_pse->numel() > 0) {
+    of_pse = problem.like_scores(*grad_pse);
+    plan.append(inplace_zero(*of_pse));
+  }
   const Tensor out = problem.like_out(from_forward("attentionOut", attention_out));
   const Tensor max = problem.statistic(from_forward("softmaxMax", softmax_max));
   const Tensor sum = problem.statistic(from_forward("softmaxSum", softmax_sum));
@@ -256,7 +264,7 @@ Plan flash_attention_score_grad(
     kernels::attention_backward(
         problem.bind(memory, out, max, sum),
         kernels::AttentionGradients{memory(of_out), memory(of_query), memory(of_key),
-                                    memory(of_value), memory(dots)});
+                                    memory(of_value), memory(of_pse), memory(dots)});
   });
   return plan;
 }

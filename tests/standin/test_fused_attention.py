@@ -2,6 +2,7 @@ import pytest
 import torch
 import torch_npu
 
+import hostnpu
 from support.fused import FLOATS, assert_matches, assert_rounds_to, ones
 
 B, N, SQ, SK, D = 2, 4, 5, 7, 8
@@ -139,6 +140,39 @@ def test_packed_sequences_attend_within_themselves(mode):
         )[0],
         each,
         *(torch.randn(8, N, D), torch.randn(11, 2, D), torch.randn(11, 2, D)),
+    )
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(3, 0), (0, 3)])
+def test_a_sequence_that_is_empty_on_one_side_gives_zeros(rows, columns):
+    q, k, v = (torch.randn(2 + n, N, D).npu().requires_grad_() for n in (rows, columns, columns))
+    ends = {"actual_seq_qlen": (2, len(q)), "actual_seq_kvlen": (2, len(k))}
+    out = torch_npu.npu_fusion_attention(q, k, v, N, "TND", keep_prob=0.9, **ends)[0]
+    out.square().sum().backward()
+    for result in (out, q.grad, k.grad, v.grad):
+        assert result[:2].any() and not result[2:].any()
+
+
+def test_each_direction_is_one_launch_with_memory_linear_in_the_length():
+    length, mask = 1500, compressed()
+    q, k, v, dy = (torch.randn(1, length, N, D).npu().requires_grad_() for _ in range(4))
+    before = torch.npu.memory_allocated()
+    torch.npu.reset_peak_memory_stats()
+    with hostnpu.trace() as trace:
+        out = torch_npu.npu_fusion_attention(q, k, v, N, "BSND", atten_mask=mask, sparse_mode=3)[0]
+        torch.autograd.grad(out, (q, k, v), dy)
+    names = [launch.name for launch in trace.launches if "Zero" not in launch.name]
+    assert names == ["aclnnFlashAttentionScore", "aclnnFlashAttentionScoreGrad"]
+    assert torch.npu.max_memory_allocated() - before < length * length
+
+
+def test_the_gradient_of_pse_is_zero_outside_the_window():
+    length = 300  # Several tiles, some of them skipped.
+    future = torch.ones(length, length, dtype=torch.bool).triu(1)
+    assert_matches(
+        lambda q, k, v, pse: fused(q, k, v, pse=pse, atten_mask=compressed(), sparse_mode=2),
+        lambda *inputs: formula(*inputs, excluded=future),
+        *(torch.randn(1, N, length, width) for width in (D, D, D, length)),
     )
 
 

@@ -270,6 +270,9 @@ void backward_tiles(const Attention& problem, const AttentionGradients& gradient
       transform(grads, seen, softmax_backward, weights, grads);
       tile.drop(row, weights);
     }
+    if (gradients.bias.data != nullptr) {
+      narrow(head.of(gradients.bias).block(first, key, count, seen), grad_scores);
+    }
     multiply(grad_values.row_range(0, seen), tile.scores().transposed(), grad_out, true);
     multiply(grad_keys.row_range(0, seen), grad_scores.transposed(), queries, true);
     multiply(head.of(gradients.query).row_range(first, count), grad_scores, keys.row_range(0, seen),

@@ -85,9 +85,9 @@ const Registration kRandom([] {
 }  // namespace
 
 at::Tensor dropout_mask(c10::IntArrayRef shape, double p, c10::ScalarType dtype,
-                        c10::DeviceIndex device) {
+                        c10::DeviceIndex device, const std::optional<at::Generator>& generator) {
   Tensor mask = empty({(c10::multiply_integers(shape) + 127) / 128 * 16}, c10::kByte, device);
-  const RandomState state = next_random_state(std::nullopt, device, kOffsetStep);
+  const RandomState state = next_random_state(generator, device, kOffsetStep);
   launch(ACLNN(DropoutGenMaskV2), shape, p, state.seed, state.offset, dtype, mask);
   return mask;
 }

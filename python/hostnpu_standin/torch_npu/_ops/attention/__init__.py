@@ -7,7 +7,7 @@ import torch
 
 from ..call import Call
 from ..registry import Gradient, define
-from . import composed, layout, limits
+from . import launches, layout, limits
 
 # A generator's state: the seed, read as signed to fit the schema's int, and the offset.
 STATE = struct.Struct("=qq")
@@ -32,7 +32,7 @@ def attention(call: Call) -> tuple[Any, ...]:
     if call.keep_prob < 1:
         generator = torch.npu.default_generators[call.query.device.index]
         seed, offset = STATE.unpack(bytes(generator.get_state().tolist()))
-    results = composed.forward(call, generator)
+    results = launches.forward(call, generator)
     return *results, call.query.new_empty(0), seed, offset, score_count(call)
 
 
@@ -53,7 +53,7 @@ def attention_backward(call: Call) -> tuple[torch.Tensor, ...]:
         generator = torch.Generator(call.query.device)
         state = bytearray(STATE.pack(call.seed, call.offset))
         generator.set_state(torch.frombuffer(state, dtype=torch.uint8))
-    return *composed.backward(call, generator), call.query.new_empty(0)
+    return *launches.backward(call, generator), call.query.new_empty(0)
 
 
 def attention_backward_shapes(call: Call) -> tuple[torch.Tensor, ...]:

@@ -48,6 +48,11 @@ def sequences(call: Call) -> list[tuple[slice, slice]]:
     return [(slice(*row), slice(*column)) for row, column in zip(rows, columns, strict=True)]
 
 
+def score_shape(call: Call) -> list[int]:
+    query, key, _ = operands(call)
+    return [*query.shape[:3], key.shape[2]]
+
+
 def output_shape(call: Call) -> list[int]:
     width = operands(call)[2].shape[3]
     return [*call.query.shape[:-1], width * call.head_num if "H" in layout(call) else width]

@@ -48,7 +48,7 @@ def check_shared(call: Call) -> None:
         check_sequence_ends(call)
     else:
         call.check_choice("softmax_layout", ("",))
-        call.check_broadcast("pse", score_shape(call))
+        call.check_broadcast("pse", layout.score_shape(call))
     check_mask(call)
 
 
@@ -104,11 +104,6 @@ def check_sequence_ends(call: Call) -> None:
             )
 
 
-def score_shape(call: Call) -> list[int]:
-    query, key, _ = layout.operands(call)
-    return [*query.shape[:3], key.shape[2]]
-
-
 def check_mask(call: Call) -> None:
     packed = layout.layout(call) == "TND"
     call.check_choice("sparse_mode", (0, 1, 2, 3, 4, 6, 7, 8) if packed else range(7))
@@ -117,7 +112,7 @@ def check_mask(call: Call) -> None:
     if call.sparse_mode in (7, 8):
         call.lack(f"sparse_mode {call.sparse_mode}")
     call.check_dtype((torch.bool, torch.uint8), "atten_mask")
-    batch, heads, *plane = score_shape(call)
+    batch, heads, *plane = layout.score_shape(call)
     if call.sparse_mode in COMPRESSED_MASKS:
         call.check_shape("atten_mask", COMPRESSED_MASKS[call.sparse_mode])
     elif packed:
