@@ -6,7 +6,7 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 11)
 find_package(hostnpu REQUIRED)
 
-foreach(source cast.c fill_scalar.c mul.cpp sign_bits_unpack.c)
+foreach(source cast.c fill_scalar.c mul.cpp sign_bits_unpack.c transformer_block.cpp)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE hostnpu::opapi)
