@@ -9,30 +9,11 @@ import torch
 from support import acl
 from support.acl import DType
 
+from .c_arguments import assert_refused, flags, ints, listed, number, octets, real, whole
+
 pytestmark = pytest.mark.fresh
 
 FLOAT = DType.FLOAT
-
-
-def real(*shape):
-    return acl.Tensor.empty(shape, FLOAT)
-
-
-def whole(*shape):
-    return acl.Tensor.empty(shape, DType.INT64)
-
-
-def ints(*values):
-    return acl.call("aclCreateIntArray", values, len(values))
-
-
-def flags(*values):
-    return acl.call("aclCreateBoolArray", (ctypes.c_bool * len(values))(*values), len(values))
-
-
-def assert_refused(operator, *rows):
-    for *arguments, message in rows:
-        assert message in acl.refusal(operator, *arguments)
 
 
 def test_reduction_refusals():

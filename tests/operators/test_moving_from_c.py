@@ -8,37 +8,9 @@ import pytest
 from support import acl
 from support.acl import DType
 
+from .c_arguments import assert_refused, flags, ints, listed, number, octets, real, whole
+
 pytestmark = pytest.mark.fresh
-
-
-def real(*shape):
-    return acl.Tensor.empty(shape, DType.FLOAT)
-
-
-def whole(*shape):
-    return acl.Tensor.empty(shape, DType.INT64)
-
-
-def octets(*shape):
-    return acl.Tensor.empty(shape, DType.UINT8)
-
-
-def number(value):
-    return acl.scalar(value, DType.DOUBLE)
-
-
-def ints(*values):
-    return acl.call("aclCreateIntArray", values, len(values))
-
-
-def listed(*tensors):
-    handles = (ctypes.c_void_p * len(tensors))(*(tensor._as_parameter_ for tensor in tensors))
-    return acl.call("aclCreateTensorList", handles, len(tensors))
-
-
-def assert_refused(operator, *rows):
-    for *arguments, message in rows:
-        assert message in acl.refusal(operator, *arguments)
 
 
 def test_joining_refusals():
