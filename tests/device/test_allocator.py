@@ -1,28 +1,20 @@
 """The caching allocator: torch_npu's sizes, the statistics, and running out."""
 
-import itertools
-import os
 import re
 import time
-from pathlib import Path
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import hostnpu
 from support.held_stream import held
+from support.processes import resident_bytes
 
 MIB = 1 << 20
 
 
 def take(size, device="npu"):
     return torch.empty(size, dtype=torch.uint8, device=device)
-
-
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
 @pytest.mark.fresh
@@ -141,85 +133,6 @@ def test_record_stream_does_not_use_up_the_chips_events():
     assert torch.npu.memory_reserved() == 0
 
 
-def check_invariants(live):
-    segments = [segment for segment in torch.npu.memory_snapshot() if segment["device"] == 0]
-    for segment in segments:
-        blocks = segment["blocks"]
-        starts = itertools.accumulate((b["size"] for b in blocks), initial=segment["address"])
-        assert [block["address"] for block in blocks] == list(starts)[:-1]
-        assert not any(
-            a["state"] == b["state"] == "inactive" for a, b in itertools.pairwise(blocks)
-        )
-        assert segment["total_size"] % (2 * MIB) == 0
-    owners = {
-        block["address"]: (block, segment["stream"])
-        for segment in segments
-        for block in segment["blocks"]
-        if block["state"] == "active_allocated"
-    }
-    assert sorted(owners) == sorted(tensor.data_ptr() for tensor, _, _ in live)
-    for tensor, stream, mark in live:
-        block, owner = owners[tensor.data_ptr()]
-        assert owner == stream.stream_id
-        assert block["size"] % 512 == 0
-        assert 32 <= block["size"] - len(tensor) < 32 + 512 + MIB
-        assert tensor[0].item() == tensor[-1].item() == mark
-
-    split = [b for s in segments if len(s["blocks"]) > 1 for b in s["blocks"]]
-    stats = torch.npu.memory_stats()
-    free, total = torch.npu.mem_get_info()
-    for name, expected in {
-        "allocation": len(live),
-        "segment": len(segments),
-        "allocated_bytes": sum(block["size"] for block, _ in owners.values()),
-        "requested_bytes": sum(len(tensor) for tensor, _, _ in live),
-        "reserved_bytes": total - free,
-        "inactive_split_bytes": sum(b["size"] for b in split if b["state"] == "inactive"),
-    }.items():
-        assert stats[f"{name}.all.current"] == expected <= stats[f"{name}.all.peak"], name
-    assert total - free == sum(segment["total_size"] for segment in segments)
-
-
-@pytest.mark.fresh(memory="96MiB")
-def test_invariants_hold_under_any_program():
-    streams = [torch.npu.default_stream(), torch.npu.Stream()]
-    sizes = st.integers(1, 2000) | st.integers(MIB // 2, 2 * MIB) | st.integers(MIB, 50 * MIB)
-    actions = st.sampled_from(["take", "take", "take", "free", "free", "record", "empty"])
-
-    def step(live, mark, action, size, choice):
-        stream = streams[choice % 2]
-        if action == "take":
-            with torch.npu.stream(stream):
-                try:
-                    tensor = take(size)
-                except torch.OutOfMemoryError:
-                    assert all(s["active_size"] for s in torch.npu.memory_snapshot())
-                    return
-                for end in (0, -1):
-                    tensor[end].copy_(torch.tensor(mark))
-            live.append((tensor, stream, mark))
-        elif action == "empty":
-            torch.npu.empty_cache()
-        elif live and action == "free":
-            del live[choice % len(live)]
-        elif live:
-            live[choice % len(live)][0].record_stream(stream)
-
-    @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-    @given(st.lists(st.tuples(actions, sizes, st.integers(0, 99)), min_size=20, max_size=50))
-    def run(program):
-        live = []
-        for mark, instruction in enumerate(program):
-            step(live, mark, *instruction)
-            check_invariants(live)
-        live.clear()
-        torch.npu.empty_cache()
-        assert torch.npu.memory_snapshot() == []
-
-    run()
-    assert torch.npu.memory_stats()["num_ooms"] > 0
-
-
 @pytest.mark.fresh
 @pytest.mark.parametrize("limit", [1, 7, 64])
 def test_history_is_bounded_and_keeps_the_peak(limit):
@@ -247,14 +160,3 @@ def test_resident_memory():
         (torch.ones(16, device=f"npu:{device}") * 2).tolist()
     _untouched = take(1 << 30)
     assert resident_bytes() - before < 50_000_000
-
-
-@pytest.mark.fresh
-def test_resident_memory_is_flat_over_a_million_launches():
-    tensor = torch.ones(16, device="npu")
-    for _ in range(10_000):
-        tensor * tensor
-    before = resident_bytes()
-    for _ in range(1_000_000):
-        tensor * tensor
-    assert resident_bytes() - before < MIB

@@ -1,7 +1,5 @@
 """Importing, forking and data loading."""
 
-import multiprocessing
-
 import pytest
 import torch
 from torch.utils.data import DataLoader, TensorDataset
@@ -9,26 +7,7 @@ from torch.utils.data import DataLoader, TensorDataset
 import hostnpu
 from hostnpu import _autoload
 from support import run_python
-
-FORK_ERROR = "Cannot re-initialize NPU in forked subprocess"
-
-
-def in_forked_child(function):
-    """The result, or the error's text."""
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-
-    def answer():
-        try:
-            sender.send(function())
-        except RuntimeError as error:
-            sender.send(str(error))
-
-    child = context.Process(target=answer)
-    child.start()
-    child.join(60)
-    assert child.exitcode == 0
-    return receiver.recv()
+from support.processes import FORK_ERROR, in_forked_child
 
 
 def use_the_device():
