@@ -4,6 +4,9 @@
 #
 #   operator(<C name> "<parameters>" "<summary>"
 #     DTYPES <sets>                of every tensor, scalar and dtype with no list of its own
+#     [FORMULA "<name>(<inputs>)"] writes the plan: an elementwise formula in its inputs' common type
+#     [FLOATING]                   that type is FLOAT where the inputs are integers
+#     [PREDICATE]                  the formula gives true or false
 #     [HEADER <stem>]              aclnnop/aclnn_<stem>.h; by default the name in snake case
 #     [DOCUMENTED]                 dtypes and ranks are the vendor's: past them is no host route
 #     [ABSENT_ON <families>]
@@ -99,6 +102,9 @@ macro(read_parameter text)
 
   list(LENGTH c_parameters index)
   snake_case(plan_name ${parameter})
+  if(direction)
+    set(output ${plan_name})
+  endif()
   list(APPEND c_parameters "${c_type} ${parameter}")
   list(APPEND plan_parameters "${plan_type} ${plan_name}")
   string(APPEND rows "    {\"${parameter}\", \"${c_type}\", Kind::${kind}, Access::${access}, "
@@ -112,9 +118,28 @@ macro(read_parameter text)
   endif()
 endmacro()
 
+# Writes the plan of the calling declaration, from its FORMULA.
+function(emit_formula_plan)
+  if(NOT arg_FORMULA MATCHES "^([a-z0-9_]+)\\((.+)\\)$")
+    message(FATAL_ERROR "${name}: cannot read the formula '${arg_FORMULA}'")
+  endif()
+  set(formula ${CMAKE_MATCH_1})
+  snake_case(inputs "${CMAKE_MATCH_2}")
+  set(common "common_type(${inputs})")
+  if(arg_FLOATING)
+    set(common "floating(${common})")
+  endif()
+  set(mechanism map)
+  if(arg_PREDICATE)
+    set(mechanism test)
+  endif()
+  emit(ops/declarations.cpp "Plan ${plan}(${plan_parameters}) {\n"
+    "  return ${mechanism}<\"${formula}\">(${common}, ${output}, ${inputs});\n}\n")
+endfunction()
+
 function(operator name parameters summary)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "DOCUMENTED;IMAGES" "DTYPES;HEADER;ASSUMED"
-    "ABSENT_ON;RANKS;CONTIGUOUS")
+  cmake_parse_arguments(PARSE_ARGV 3 arg "DOCUMENTED;IMAGES;FLOATING;PREDICATE"
+    "DTYPES;FORMULA;HEADER;ASSUMED" "ABSENT_ON;RANKS;CONTIGUOUS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_DTYPES OR NOT name MATCHES "^(aclnn|acldvpp)(.+)$")
     message(FATAL_ERROR "${name}: not a valid declaration; see ${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
   endif()
@@ -157,6 +182,10 @@ function(operator name parameters summary)
     "${second} {\n"
     "  return second_phase(hostnpu::ops::k${stem}, workspace, workspaceSize, executor, stream);\n}\n\n")
 
+  if(arg_FORMULA)
+    emit_formula_plan()
+  endif()
+
   set(absent "{}")
   if(arg_ABSENT_ON)
     list(JOIN arg_ABSENT_ON "\", \"" families)
@@ -192,7 +221,7 @@ function(write_generated file)
     set(opening "#pragma once\n\n")
     if(file STREQUAL ops/declarations.cpp)
       get_property(addresses GLOBAL PROPERTY operator_addresses)
-      set(opening "")
+      set(opening "#include \"ops/elementwise.h\"\n")
       set(body "using runtime::Access;\n\n${body}constexpr const Operator* kDeclared[] = {\n${addresses}};\n")
       string(APPEND body "std::span<const Operator* const> all_operators() { return kDeclared; }\n\n")
     endif()

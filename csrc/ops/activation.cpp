@@ -3,45 +3,11 @@
 
 namespace hostnpu::ops {
 
-Plan sin(const Tensor& self, const Tensor& out) {
-  return map<"sin">(floating(self.dtype), out, self);
-}
-
-Plan cos(const Tensor& self, const Tensor& out) {
-  return map<"cos">(floating(self.dtype), out, self);
-}
-
-Plan tanh(const Tensor& self, const Tensor& out) {
-  return map<"tanh">(floating(self.dtype), out, self);
-}
-
-Plan log(const Tensor& self, const Tensor& out) {
-  return map<"log">(floating(self.dtype), out, self);
-}
-
-Plan tanh_backward(const Tensor& grad_output, const Tensor& output, const Tensor& grad_input) {
-  return map<"tanh_backward">(common_type(grad_output, output), grad_input, grad_output, output);
-}
-
-Plan relu(const Tensor& self, const Tensor& out) { return map<"relu">(self.dtype, out, self); }
-
 Plan threshold_backward(const Tensor& grad_output, const Tensor& self, const Scalar& threshold,
                         const Tensor& grad_input) {
   const DType common = common_type(grad_output, self);
   require_fits("threshold", threshold, kernels::compute_type(common));
   return map<"threshold_backward">(common, grad_input, grad_output, self, threshold);
-}
-
-Plan silu(const Tensor& self, const Tensor& out) { return map<"silu">(self.dtype, out, self); }
-
-Plan silu_backward(const Tensor& grad_output, const Tensor& self, const Tensor& grad_input) {
-  return map<"silu_backward">(common_type(grad_output, self), grad_input, grad_output, self);
-}
-
-Plan gelu(const Tensor& self, const Tensor& out) { return map<"gelu_tanh">(self.dtype, out, self); }
-
-Plan gelu_backward(const Tensor& grad_output, const Tensor& self, const Tensor& grad_input) {
-  return map<"gelu_tanh_backward">(common_type(grad_output, self), grad_input, grad_output, self);
 }
 
 Plan gelu_v2(const Tensor& self, int64_t approximate, const Tensor& out) {

@@ -4,9 +4,9 @@ set(mul HEADER mul DOCUMENTED DTYPES Base|BFloat16)
 operator(aclnnMul "Tensor self, Tensor other, out Tensor out" "out = self * other." ${mul})
 operator(aclnnInplaceMul "inout Tensor selfRef, Tensor other" "selfRef *= other." ${mul})
 operator(aclnnMuls "Tensor self, Scalar other, out Tensor out" "out = self * other."
-  ${mul} ABSENT_ON 310B)
+  ${mul} ABSENT_ON 310B FORMULA "mul(self, other)")
 operator(aclnnInplaceMuls "inout Tensor selfRef, Scalar other" "selfRef *= other."
-  ${mul} ABSENT_ON 310B)
+  ${mul} ABSENT_ON 310B FORMULA "mul(selfRef, other)")
 
 set(add HEADER add DTYPES Base|BFloat16)
 operator(aclnnAdd "Tensor self, Tensor other, Scalar alpha, out Tensor out"
@@ -27,17 +27,22 @@ operator(aclnnRsubs "Tensor self, Scalar other, Scalar alpha, out Tensor out"
   "out = other - alpha * self." HEADER rsub DTYPES Real|Complex ${header_assumed})
 
 operator(aclnnDiv "Tensor self, Tensor other, out Tensor out: Floats|Double"
-  "out = self / other, with no rounding to an integer." DTYPES Bool|Real)
+  "out = self / other, with no rounding to an integer." DTYPES Bool|Real
+  FORMULA "div(self, other)" FLOATING)
 operator(aclnnDivs "Tensor self, Scalar other, out Tensor out: Floats|Double"
   "out = self / other, with no rounding to an integer." HEADER div DTYPES Bool|Real
-  ${header_assumed})
+  ${header_assumed} FORMULA "div(self, other)" FLOATING)
 
-operator(aclnnNeg "Tensor self, out Tensor out" "out = -self." DTYPES Real|Complex)
+operator(aclnnNeg "Tensor self, out Tensor out" "out = -self." DTYPES Real|Complex
+  FORMULA "neg(self)")
 
 set(to_floating "Tensor self, out Tensor out: Floats|Double")
-operator(aclnnReciprocal ${to_floating} "out = 1 / self." DTYPES Bool|Real ${header_assumed})
-operator(aclnnSqrt ${to_floating} "out = sqrt(self)." DTYPES Bool|Real)
-operator(aclnnRsqrt ${to_floating} "out = 1 / sqrt(self)." DTYPES Bool|Real ${header_assumed})
+operator(aclnnReciprocal ${to_floating} "out = 1 / self." DTYPES Bool|Real ${header_assumed}
+  FORMULA "reciprocal(self)" FLOATING)
+operator(aclnnSqrt ${to_floating} "out = sqrt(self)." DTYPES Bool|Real
+  FORMULA "sqrt(self)" FLOATING)
+operator(aclnnRsqrt ${to_floating} "out = 1 / sqrt(self)." DTYPES Bool|Real ${header_assumed}
+  FORMULA "rsqrt(self)" FLOATING)
 
 operator(aclnnPowTensorScalar "Tensor self, Scalar exponent, out Tensor out"
   "out = self ** exponent." HEADER pow DTYPES Floats|Double ${header_assumed})

@@ -47,16 +47,8 @@ Plan mul(const Tensor& self, const Tensor& other, const Tensor& out) {
   return plan;
 }
 
-Plan muls(const Tensor& self, const Scalar& other, const Tensor& out) {
-  return map<"mul">(common_type(self, other), out, self, other);
-}
-
 Plan inplace_mul(const Tensor& self_ref, const Tensor& other) {
   return mul(self_ref, other, self_ref);
-}
-
-Plan inplace_muls(const Tensor& self_ref, const Scalar& other) {
-  return muls(self_ref, other, self_ref);
 }
 
 Plan add(const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
@@ -85,28 +77,6 @@ Plan subs(const Tensor& self, const Scalar& other, const Scalar& alpha, const Te
 
 Plan rsubs(const Tensor& self, const Scalar& other, const Scalar& alpha, const Tensor& out) {
   return scaled<"sub", "sub_scaled">(other, self, alpha, out);
-}
-
-Plan div(const Tensor& self, const Tensor& other, const Tensor& out) {
-  return map<"div">(floating(common_type(self, other)), out, self, other);
-}
-
-Plan divs(const Tensor& self, const Scalar& other, const Tensor& out) {
-  return map<"div">(floating(common_type(self, other)), out, self, other);
-}
-
-Plan neg(const Tensor& self, const Tensor& out) { return map<"neg">(self.dtype, out, self); }
-
-Plan reciprocal(const Tensor& self, const Tensor& out) {
-  return map<"reciprocal">(floating(self.dtype), out, self);
-}
-
-Plan sqrt(const Tensor& self, const Tensor& out) {
-  return map<"sqrt">(floating(self.dtype), out, self);
-}
-
-Plan rsqrt(const Tensor& self, const Tensor& out) {
-  return map<"rsqrt">(floating(self.dtype), out, self);
 }
 
 Plan pow_tensor_scalar(const Tensor& self, const Scalar& exponent, const Tensor& out) {

@@ -12,6 +12,7 @@
 namespace hostnpu::ops {
 
 // The type that the operands are converted to before the arithmetic.
+inline DType common_type(const Tensor& a) { return a.dtype; }
 DType common_type(const Tensor& a, const Tensor& b);
 inline DType common_type(const Tensor& a, const Scalar& b) {
   return promote_with_scalar(a.dtype, b.category());

@@ -28,12 +28,6 @@ namespace {
 using at::Tensor;
 using namespace at::meta;
 
-Tensor relu_into(const Tensor& self, const Tensor& out) {
-  Tensor result = iterate(out, self.scalar_type(), {self}).output();
-  launch(ACLNN(Relu), self, result);
-  return result;
-}
-
 void threshold_backward(const Iterator& op, const Outputs& out, const Tensor& grad,
                         const Tensor& self, const c10::Scalar& threshold) {
   launch(ACLNN(ThresholdBackward), *operand(op, grad), *operand(op, self), threshold, out[0]);
@@ -59,8 +53,7 @@ const Registration kActivation([] {
   elementwise<structured_tanh>({"tanh", "tanh_", "tanh.out"}, ACLNN(Tanh));
   elementwise<structured_tanh_backward>({"tanh_backward", nullptr, "tanh_backward.grad_input"},
                                         ACLNN(TanhBackward));
-  native("relu", +[](const Tensor& self) { return relu_into(self, {}); });
-  native("relu_", +[](const Tensor& self) { return relu_into(self, self); });
+  elementwise({"relu", "relu_", nullptr}, ACLNN(Relu));
   structured<structured_threshold_backward>(
       {"threshold_backward", nullptr, "threshold_backward.grad_input"}, threshold_backward);
   elementwise<structured_silu>({"silu", "silu_", "silu.out"}, ACLNN(Silu));

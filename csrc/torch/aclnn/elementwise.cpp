@@ -51,4 +51,20 @@ at::TensorIterator iterate(const at::Tensor& out, c10::ScalarType dtype,
   return config.build();
 }
 
+void elementwise(const Forms& forms, OperatorOf<const aclTensor*> unary) {
+  for (const char* name : {forms.functional, forms.in_place, forms.out}) {
+    if (name == nullptr) continue;
+    const bool allocates = name == forms.functional;
+    register_kernel(name, [=](c10::ArrayRef<c10::IValue> arguments, Results& results) {
+      const at::Tensor& self = arguments.front().toTensor();
+      const at::Tensor given = allocates ? at::Tensor() : arguments.back().toTensor();
+      // Whether the output may have another dtype is for the CPU's kernel to say.
+      if (!allocates && given.scalar_type() != self.scalar_type()) throw NotNative();
+      at::Tensor out = iterate(given, self.scalar_type(), {self}).output();
+      launch(unary, self, out);
+      results.emplace_back(std::move(out));
+    });
+  }
+}
+
 }  // namespace hostnpu::backend

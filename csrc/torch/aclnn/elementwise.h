@@ -47,4 +47,7 @@ void elementwise(const Forms& forms, OperatorOf<const aclTensor*, const aclTenso
   });
 }
 
+// The same for a unary operator that PyTorch has no meta function for, and that keeps the dtype.
+void elementwise(const Forms& forms, OperatorOf<const aclTensor*> unary);
+
 }  // namespace hostnpu::backend
