@@ -35,6 +35,8 @@ operator(aclnnDivs "Tensor self, Scalar other, out Tensor out: Floats|Double"
 
 operator(aclnnNeg "Tensor self, out Tensor out" "out = -self." DTYPES Real|Complex
   FORMULA "neg(self)")
+operator(aclnnAbs "Tensor self, out Tensor out" "out = |self|." DTYPES Real FORMULA "abs(self)"
+  ASSUMED "the header and signature")
 
 set(to_floating "Tensor self, out Tensor out: Floats|Double")
 operator(aclnnReciprocal ${to_floating} "out = 1 / self." DTYPES Bool|Real ${header_assumed}

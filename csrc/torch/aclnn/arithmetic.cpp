@@ -13,6 +13,7 @@
 #include <ATen/ops/sub.h>
 #include <ATen/ops/sub_meta.h>
 
+#include "aclnnop/aclnn_abs.h"
 #include "aclnnop/aclnn_add.h"
 #include "aclnnop/aclnn_addcdiv.h"
 #include "aclnnop/aclnn_addcmul.h"
@@ -162,6 +163,7 @@ const Registration kArithmetic([] {
   structured<structured_sub_Tensor>({"sub.Tensor", "sub_.Tensor", "sub.out"}, sub);
   native("rsub.Tensor", rsub);
   elementwise<structured_neg>({"neg", "neg_", "neg.out"}, ACLNN(Neg));
+  elementwise({"abs", "abs_", "abs.out"}, ACLNN(Abs));
   elementwise<structured_reciprocal>({"reciprocal", "reciprocal_", "reciprocal.out"},
                                      ACLNN(Reciprocal));
   elementwise<structured_sqrt>({"sqrt", "sqrt_", "sqrt.out"}, ACLNN(Sqrt));

@@ -87,6 +87,7 @@ CASES = [
     binary("Div", operator.truediv, REAL + BOOL),
     unary("Divs", lambda x: x / 3, REAL + BOOL),
     unary("Neg", operator.neg, REAL + COMPLEX),
+    unary("Abs", torch.abs, REAL),
     unary("Reciprocal", torch.reciprocal, REAL + BOOL),
     unary("Sqrt", torch.sqrt, REAL + BOOL),
     unary("Rsqrt", torch.rsqrt, REAL + BOOL),
