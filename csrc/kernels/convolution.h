@@ -1,4 +1,5 @@
-// The patch matrix, which turns a convolution into a matrix product.
+// Convolutions. With the images on the wide side of the window and the features on the other,
+// features = weight @ patches(images). Each kernel solves that equation for one of its terms.
 #pragma once
 
 #include <array>
@@ -19,20 +20,22 @@ struct WindowAxis {
   int64_t dilation = 1;
 };
 
-// A line is the output positions along the last axis, for one image, depth and height. The patch
-// matrix has a row for each channel and kernel position, and the columns of some whole lines.
-struct Patches {
+// The views are contiguous, and may be any mix of FLOAT, FLOAT16 and BF16.
+struct Convolution {
   std::array<WindowAxis, 3> axes;
-  View images;  // Contiguous: [image, channel, positions...].
-  View matrix;  // Contiguous, in the dtype of the images.
-  int64_t first_line;
-  int64_t lines;
+  int64_t groups;
+  View images;    // [image, channel, input positions...]
+  View weight;    // [feature, channel of its group, kernel positions...]
+  View features;  // [image, feature, output positions...]
 };
 
-// Fills the matrix from the images, with zeros for the padding.
-inline constinit Kernel<void(const Patches&)> gather_patches{"gather_patches"};
+// `bias` is optional: a contiguous FLOAT for each feature.
+inline constinit Kernel<void(const Convolution&, const View& bias)> solve_for_features{
+    "solve_for_features"};
 
-// Adds each entry of the matrix to the place that it stands for in the images. FLOAT only.
-inline constinit Kernel<void(const Patches&)> scatter_patches{"scatter_patches"};
+// Adds to the images, which are FLOAT.
+inline constinit Kernel<void(const Convolution&)> solve_for_images{"solve_for_images"};
+
+inline constinit Kernel<void(const Convolution&)> solve_for_weight{"solve_for_weight"};
 
 }  // namespace hostnpu::kernels

@@ -3,10 +3,9 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <memory>
 
 #include "kernels/loops/math.h"
-#include "kernels/loops/matrix.h"
+#include "kernels/loops/multiply.h"
 #include "kernels/loops/parallel.h"
 
 namespace hostnpu::kernels {
@@ -22,11 +21,6 @@ struct alignas(64) Buffers {
   std::array<float, kKeys * kMaxHeadSize> sums;
   std::array<float, kKeys * kMaxHeadSize> more_sums;
 };
-
-Buffers& buffers() {
-  thread_local const std::unique_ptr<Buffers> own(new Buffers);
-  return *own;
-}
 
 struct Head {
   int64_t batch;
@@ -66,7 +60,7 @@ class ScoreTile {
         head_(head),
         query_(query),
         key_(key),
-        scores_(Matrix::of(buffers().scores.data(), queries, keys, kKeys)) {}
+        scores_(Matrix::of(on_core<Buffers>().scores.data(), queries, keys, kKeys)) {}
 
   const Matrix& scores() const { return scores_; }
   int64_t padded_keys() const { return ceil_div(scores_.columns, kLanes) * kLanes; }
@@ -151,7 +145,8 @@ void attend(const Attention& problem, Head head, int64_t first, int64_t count) {
   const Matrix queries = head.of(problem.query).row_range(first, count);
   const Matrix keys = key_head(problem, head).of(problem.key);
   const Matrix values = key_head(problem, head).of(problem.value);
-  const Matrix out = Matrix::of(buffers().sums.data(), count, values.columns, values.columns);
+  const Matrix out =
+      Matrix::of(on_core<Buffers>().sums.data(), count, values.columns, values.columns);
   std::array<float, kQueries> maxima;
   std::array<float, kQueries> sums{};
   maxima.fill(kExcluded);
@@ -218,8 +213,9 @@ void prepare_head(const Attention& problem, const AttentionGradients& gradients,
   float* dots = row_dots(problem, gradients, head);
   for (int64_t first = 0; first < out.rows; first += kKeys) {
     const int64_t count = std::min(kKeys, out.rows - first);
-    const Matrix a = Matrix::of(buffers().sums.data(), count, out.columns, out.columns);
-    const Matrix b = Matrix::of(buffers().more_sums.data(), count, out.columns, out.columns);
+    const Matrix a = Matrix::of(on_core<Buffers>().sums.data(), count, out.columns, out.columns);
+    const Matrix b =
+        Matrix::of(on_core<Buffers>().more_sums.data(), count, out.columns, out.columns);
     widen(a, out.row_range(first, count));
     widen(b, grad_out.row_range(first, count));
     for (int64_t row = 0; row < count; ++row) {
@@ -252,7 +248,8 @@ void backward_tiles(const Attention& problem, const AttentionGradients& gradient
     const int64_t seen = std::min(width, first + count + problem.after - key);
     const Matrix queries = head.of(problem.query).row_range(first, count);
     const Matrix grad_out = head.of(gradients.out).row_range(first, count);
-    const Matrix grad_scores = Matrix::of(buffers().score_gradients.data(), count, seen, kKeys);
+    const Matrix grad_scores =
+        Matrix::of(on_core<Buffers>().score_gradients.data(), count, seen, kKeys);
     const ScoreTile tile(problem, head, first, count, key, seen);
     tile.compute(queries, keys.row_range(0, seen));
     multiply(grad_scores, grad_out, values.row_range(0, seen).transposed(), false);
@@ -294,9 +291,10 @@ void run_attention_backward(const Attention& problem, const AttentionGradients& 
       for (int64_t i = 0; i < group; ++i) prepare_head(problem, gradients, member(i));
       for (int64_t key = 0; key < shape[2]; key += kKeys) {
         const int64_t width = std::min(kKeys, shape[2] - key);
-        const Matrix grad_keys = Matrix::of(buffers().sums.data(), width, shape[3], shape[3]);
+        const Matrix grad_keys =
+            Matrix::of(on_core<Buffers>().sums.data(), width, shape[3], shape[3]);
         const Matrix grad_values =
-            Matrix::of(buffers().more_sums.data(), width, value_size, value_size);
+            Matrix::of(on_core<Buffers>().more_sums.data(), width, value_size, value_size);
         clear(grad_keys);
         clear(grad_values);
         for (int64_t i = 0; i < group; ++i) {

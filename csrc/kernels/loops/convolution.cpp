@@ -1,107 +1,182 @@
+// Each group is a matrix product. A thread builds the blocks of the patch matrix that its part of
+// the output needs, so they never leave its cache.
 #include "kernels/convolution.h"
 
 #include <algorithm>
+#include <array>
 
-#include "kernels/loops/parallel.h"
+#include "kernels/loops/multiply.h"
+#include "kernels/loops/patches.h"
+#include "kernels/loops/product_tiles.h"
 
 namespace hostnpu::kernels {
 namespace {
 
-// The output positions along an axis whose kernel position `k` falls inside the input.
-struct Span {
-  int64_t begin;
-  int64_t end;
-  int64_t shift;  // The input position that output position 0 would read.
+constexpr int64_t kBlock = kTileColumns;  // The most rows and columns in a block of patches.
 
-  Span(const WindowAxis& axis, int64_t k) : shift(k * axis.dilation - axis.padding) {
-    begin = std::min(shift < 0 ? ceil_div(-shift, axis.stride) : 0, axis.output);
-    end = std::clamp(ceil_div(axis.input - shift, axis.stride), begin, axis.output);
-  }
-
-  bool contains(int64_t position) const { return position >= begin && position < end; }
+struct Buffers {
+  alignas(64) std::array<float, kBlock*(kBlock + kPatchSlack)> patches;
+  alignas(64) std::array<float, kBandRows * kBlock> features;
 };
 
-// Calls visit(entries, pixels, count) for each line of each row of the matrix: `count` entries
-// stand for pixels that are the last axis's stride apart. The entries that stand for padding are
-// passed over. A channel belongs to one thread, which makes adding to its pixels safe.
-template <class T, class PrepareRow, class Visitor>
-void for_each_run(const Patches& patches, const PrepareRow& prepare_row, const Visitor& visit) {
-  const WindowAxis depth = patches.axes[0];
-  const WindowAxis height = patches.axes[1];
-  const WindowAxis width = patches.axes[2];
-  const int64_t channels = patches.images.shape[1];
-  const int64_t window = depth.kernel * height.kernel * width.kernel;
-  const int64_t columns = patches.lines * width.output;
-  const int64_t plane = depth.input * height.input * width.input;
-  parallel_for(channels, window * columns, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin * window; row < end * window; ++row) {
-      const int64_t k = row % window;
-      const Span along_depth(depth, k / width.kernel / height.kernel);
-      const Span along_height(height, k / width.kernel % height.kernel);
-      const Span along_width(width, k % width.kernel);
-      T* entries = patches.matrix.as<T>() + row * columns;
-      prepare_row(entries, columns);
-      if (along_width.begin == along_width.end) continue;
-      int64_t y = patches.first_line % height.output;
-      int64_t z = patches.first_line / height.output % depth.output;
-      int64_t image = patches.first_line / height.output / depth.output;
-      for (int64_t line = 0; line < patches.lines; ++line, entries += width.output) {
-        if (along_depth.contains(z) && along_height.contains(y)) {
-          const int64_t pixel = ((z * depth.stride + along_depth.shift) * height.input +
-                                 y * height.stride + along_height.shift) *
-                                    width.input +
-                                along_width.begin * width.stride + along_width.shift;
-          visit(entries + along_width.begin,
-                patches.images.as<T>() + (image * channels + row / window) * plane + pixel,
-                along_width.end - along_width.begin);
+Matrix patch_buffer(DType dtype, int64_t rows, int64_t columns) {
+  Matrix block = Matrix::of(on_core<Buffers>().patches.data(), rows, columns, kBlock + kPatchSlack);
+  block.dtype = dtype;
+  return block;
+}
+
+// The three matrices of one group, which all have the same sizes.
+class Group {
+ public:
+  const int64_t features;
+  const int64_t depth;      // Rows of the patch matrix.
+  const int64_t positions;  // Its columns in one image.
+  const int64_t columns;
+
+  explicit Group(const Convolution& problem, int64_t index = 0)
+      : features(problem.weight.shape[0] / problem.groups),
+        depth(problem.weight.numel() / problem.weight.shape[0]),
+        positions(problem.axes[0].output * problem.axes[1].output * problem.axes[2].output),
+        columns(problem.features.shape[0] * positions),
+        problem_(problem),
+        index_(index) {}
+
+  Matrix weights() const {
+    const View& all = problem_.weight;
+    return Matrix{all.data, all.dtype, all.shape[0], depth, depth, 1}.row_range(index_ * features,
+                                                                                features);
+  }
+
+  Matrix read_patches(int64_t row, int64_t column, int64_t height, int64_t width) const {
+    const Matrix block = patch_buffer(problem_.images.dtype, height, width);
+    gather_patches(problem_, block, index_ * depth + row, column);
+    return block;
+  }
+
+  void add_patches(const Matrix& block, int64_t row, int64_t column) const {
+    scatter_patches(problem_, block, index_ * depth + row, column);
+  }
+
+  // The features of several images are not one matrix where they lie, so those are copied.
+  Matrix read_features(int64_t row, int64_t column, int64_t height, int64_t width) const {
+    if (const Matrix piece = first_piece(row, column, height, width); piece.columns == width) {
+      return piece;
+    }
+    Matrix block = Matrix::of(on_core<Buffers>().features.data(), height, width, kBlock);
+    block.dtype = problem_.features.dtype;
+    for (int64_t done = 0; done < width;) {
+      const Matrix piece = first_piece(row, column + done, height, width - done);
+      move(block.block(0, done, height, piece.columns), piece);
+      done += piece.columns;
+    }
+    return block;
+  }
+
+  void write_features(const Matrix& sums, int64_t row, int64_t column) const {
+    for (int64_t done = 0; done < sums.columns;) {
+      const Matrix piece = first_piece(row, column + done, sums.rows, sums.columns - done);
+      narrow(piece, sums.block(0, done, sums.rows, piece.columns));
+      done += piece.columns;
+    }
+  }
+
+ private:
+  // A block of the features, cut off at the end of the image in which it starts.
+  Matrix first_piece(int64_t row, int64_t column, int64_t height, int64_t width) const {
+    const View& all = problem_.features;
+    const Matrix planes{all.data, all.dtype, all.shape[0] * all.shape[1], positions, positions, 1};
+    const int64_t start = column % positions;
+    return planes.block(column / positions * all.shape[1] + index_ * features + row, start, height,
+                        std::min(width, positions - start));
+  }
+
+  const Convolution& problem_;
+  int64_t index_;
+};
+
+void find_features(const Convolution& problem, const View& bias) {
+  const Group each(problem);
+  const ProductSizes sizes{problem.groups, each.features, each.columns, each.depth};
+  for_each_tile(sizes, kBlock, [&](const ProductTile& tile) {
+    const auto [index, row, column, height, width] = tile;
+    const Group group(problem, index);
+    const Matrix sums = tile_sums(height, width);
+    const bool biased = bias.data != nullptr;
+    for (int64_t r = 0; biased && r < height; ++r) {
+      std::fill_n(sums.floats(r), width, bias.as<float>()[index * group.features + row + r]);
+    }
+    for (int64_t k = 0; k < group.depth; k += kBlock) {
+      const int64_t depth = std::min(kBlock, group.depth - k);
+      multiply(sums, group.weights().block(row, k, height, depth),
+               group.read_patches(k, column, depth, width), biased || k > 0);
+    }
+    group.write_features(sums, row, column);
+  });
+}
+
+void find_weight(const Convolution& problem) {
+  const Group each(problem);
+  const ProductSizes sizes{problem.groups, each.features, each.depth, each.columns};
+  for_each_tile(sizes, kBlock, [&](const ProductTile& tile) {
+    const auto [index, row, column, height, width] = tile;
+    const Group group(problem, index);
+    const Matrix sums = tile_sums(height, width);
+    std::fill_n(sums.floats(0), height * width, 0.0F);
+    for (int64_t k = 0; k < group.columns; k += kBlock) {
+      const int64_t depth = std::min(kBlock, group.columns - k);
+      multiply(sums, group.read_features(row, k, height, depth),
+               group.read_patches(column, k, width, depth).transposed(), true);
+    }
+    narrow(group.weights().block(row, column, height, width), sums);
+  });
+}
+
+// Adds weights^T @ features to the images, for one block of the patch matrix.
+void add_to_images(const Group& group, int64_t row, int64_t column, int64_t height, int64_t width) {
+  const Matrix block = patch_buffer(DType::Float, height, width);
+  for (int64_t k = 0; k < group.features; k += kBlock) {
+    const int64_t depth = std::min(kBlock, group.features - k);
+    multiply(block, group.weights().transposed().block(row, k, height, depth),
+             group.read_features(k, column, depth, width), k > 0);
+  }
+  group.add_patches(block, row, column);
+}
+
+// The size of each of the fewest equal parts of `total` that are whole units and fit a block.
+int64_t whole_units(int64_t total, int64_t unit) {
+  const int64_t parts = ceil_div(total / unit, std::max<int64_t>(kBlock / unit, 1));
+  return ceil_div(total / unit, parts) * unit;
+}
+
+// A thread takes whole channels of whole images, which makes adding to their pixels safe.
+void find_images(const Convolution& problem) {
+  const Group each(problem);
+  if (each.columns == 0) return;
+  const int64_t rows = whole_units(each.depth, each.depth / problem.weight.shape[1]);
+  const int64_t columns = whole_units(each.columns, each.positions);
+  const int64_t bands = ceil_div(each.depth, rows);
+  const int64_t strips = ceil_div(each.columns, columns);
+  const int64_t cost = std::min(rows * columns, kGrain) * ceil_div(each.features, 8);
+  parallel_for(problem.groups * strips * bands, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t unit = begin; unit < end; ++unit) {
+      const Group group(problem, unit / bands / strips);
+      const int64_t top = unit % bands * rows;
+      const int64_t left = unit / bands % strips * columns;
+      const int64_t bottom = std::min(top + rows, group.depth);
+      const int64_t right = std::min(left + columns, group.columns);
+      for (int64_t column = left; column < right; column += kBlock) {
+        for (int64_t row = top; row < bottom; row += kBlock) {
+          add_to_images(group, row, column, std::min(kBlock, bottom - row),
+                        std::min(kBlock, right - column));
         }
-        if (++y < height.output) continue;
-        y = 0;
-        if (++z < depth.output) continue;
-        z = 0;
-        ++image;
       }
     }
   });
 }
 
-// Passes the common strides as constants, so that the loop over a run vectorises.
-template <class Body>
-void with_stride(int64_t stride, const Body& body) {
-  if (stride == 1) return body(std::integral_constant<int64_t, 1>{});
-  if (stride == 2) return body(std::integral_constant<int64_t, 2>{});
-  body(stride);
-}
-
-template <class T>
-void gather(const Patches& patches) {
-  with_stride(patches.axes[2].stride, [&](auto stride) {
-    for_each_run<T>(
-        patches, [](T* row, int64_t count) { std::fill_n(row, count, T{0}); },
-        [=](T* entries, const T* pixels, int64_t count) {
-#pragma omp simd
-          for (int64_t i = 0; i < count; ++i) entries[i] = pixels[i * stride];
-        });
-  });
-}
-
-void run_gather(const Patches& patches) {
-  (size_of(patches.images.dtype) == 2 ? gather<uint16_t> : gather<uint32_t>)(patches);
-}
-
-void run_scatter(const Patches& patches) {
-  with_stride(patches.axes[2].stride, [&](auto stride) {
-    for_each_run<float>(
-        patches, [](float* /*row*/, int64_t /*count*/) {},
-        [=](const float* entries, float* pixels, int64_t count) {
-#pragma omp simd
-          for (int64_t i = 0; i < count; ++i) pixels[i * stride] += entries[i];
-        });
-  });
-}
-
-const Provide kGather(gather_patches, run_gather);
-const Provide kScatter(scatter_patches, run_scatter);
+const Provide kFeatures(solve_for_features, find_features);
+const Provide kImages(solve_for_images, find_images);
+const Provide kWeight(solve_for_weight, find_weight);
 
 }  // namespace
 }  // namespace hostnpu::kernels

@@ -1,11 +1,10 @@
-// A strided matrix of floats or half floats, and the single-threaded product of two.
+// A strided matrix of floats or half floats, and copies between two.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "base/dtype.h"
-#include "kernels/loops/packet.h"
 
 namespace hostnpu::kernels {
 
@@ -34,23 +33,11 @@ struct Matrix {
   Matrix transposed() const { return {data, dtype, columns, rows, column_stride, row_stride}; }
 };
 
+// Between matrices of one shape and dtype.
+void move(const Matrix& to, const Matrix& from);
+
 // Both have the shape of `from` and one has float rows.
 void widen(const Matrix& to, const Matrix& from);
 void narrow(const Matrix& to, const Matrix& from);
-
-// The columns that the innermost loop computes at once. With 32 registers there is room for more.
-#if defined(__AVX512F__) || defined(__aarch64__)
-inline constexpr int kPanelPackets = 4;
-#else
-inline constexpr int kPanelPackets = 2;
-#endif
-inline constexpr int64_t kPanel = kPanelPackets * kLanes;
-
-// With at most this many rows in `a`, packing `b` would cost more than the product.
-inline constexpr int64_t kThinRows = 4;
-
-// out = a @ b, or with `accumulate`, out += a @ b. `out` has float rows. How the columns of a
-// product are shared among calls does not change any element's value.
-void multiply(const Matrix& out, const Matrix& a, const Matrix& b, bool accumulate);
 
 }  // namespace hostnpu::kernels

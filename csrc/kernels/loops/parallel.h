@@ -4,12 +4,21 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <memory>
 
 #include "kernels/threads.h"
 
 namespace hostnpu::kernels {
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// This thread's instance of some buffers. They stand for the chip's on-core memory, so their size
+// must be fixed: what grows with the problem belongs in the workspace.
+template <class Buffers>
+Buffers& on_core() {
+  thread_local const auto own = std::make_unique_for_overwrite<Buffers>();
+  return *own;
+}
 
 // Below about this many simple element operations, waking a thread costs more than it saves.
 inline constexpr int64_t kGrain = 32768;

@@ -1,20 +1,16 @@
-// Shares a batch of matrix products among threads, and finishes each tile of the output.
+// Orients a batch of matrix products, and finishes each tile of the output.
 #include "kernels/product.h"
 
 #include <array>
-#include <memory>
 
 #include "kernels/loops/math.h"
-#include "kernels/loops/matrix.h"
-#include "kernels/loops/parallel.h"
+#include "kernels/loops/multiply.h"
+#include "kernels/loops/product_tiles.h"
 
 namespace hostnpu::kernels {
 namespace {
 
-constexpr int64_t kBandRows = 384;  // Enough rows to pay for packing b again in each band.
-constexpr int64_t kTileElements = kBandRows * 256;
-constexpr int64_t kStripColumns = 64;  // The unit of work. A multiple of every level's panel.
-constexpr int64_t kWidestTile = 2048;
+constexpr int64_t kWidestTile = 2048;  // Of a thin product.
 
 struct Operands {
   Matrix out;
@@ -45,21 +41,13 @@ Matrix matrix_at(const View& view, int64_t batch) {
           columns == 1 ? 1 : view.strides[rank - 1]};
 }
 
-float* tile_buffer() {
-  struct alignas(64) Buffer {
-    std::array<float, kTileElements> sums;
-  };
-  thread_local const std::unique_ptr<Buffer> own(new Buffer);
-  return own->sums.data();
-}
-
 void compute_tile(const Product& problem, const Operands& tile) {
   const bool adds = tile.addend.data != nullptr;
   if (!adds && problem.alpha == 1 && tile.out.has_float_rows()) {
     return multiply(tile.out, tile.a, tile.b, false);
   }
   const int64_t width = tile.out.columns;
-  const Matrix sums = Matrix::of(tile_buffer(), tile.out.rows, width, width);
+  const Matrix sums = tile_sums(tile.out.rows, width);
   multiply(sums, tile.a, tile.b, false);
   const float alpha = problem.alpha;
   const float beta = problem.beta;
@@ -92,32 +80,16 @@ void run_product(const Product& problem) {
   const int64_t rows = turn ? out.columns : out.rows;
   const int64_t columns = turn ? out.rows : out.columns;
   const int64_t depth = problem.a.shape.back();
-
-  // Bands depend on the shape alone. A thread merges the neighbouring strips that it is given.
-  const int64_t bands = ceil_div(rows, kBandRows);
-  const int64_t band_rows = ceil_div(rows, bands);
-  const int64_t strips = ceil_div(columns, kStripColumns);
-  const int64_t most_strips = (rows <= kThinRows ? kWidestTile : 256) / kStripColumns;
-  const int64_t batches = problem.out.numel() / (rows * columns);
-  // A packed product does several multiplications for the price of one elementwise operation.
-  const int64_t cost = std::min(columns, kStripColumns) * (depth + 1) * ceil_div(band_rows, 8);
-
-  parallel_for(batches * bands * strips, cost, [&](int64_t begin, int64_t end) {
-    for (int64_t unit = begin; unit < end;) {
-      const int64_t strip = unit % strips;
-      const int64_t count = std::min({end - unit, strips - strip, most_strips});
-      const int64_t row = unit / strips % bands * band_rows;
-      const int64_t column = strip * kStripColumns;
-      const int64_t height = std::min(band_rows, rows - row);
-      const int64_t width = std::min(count * kStripColumns, columns - column);
-      const Operands batch = given(unit / strips / bands);
-      const Operands whole = turn ? batch.transposed() : batch;
-      compute_tile(problem, {whole.out.block(row, column, height, width),
-                             whole.a.row_range(row, height), whole.b.block(0, column, depth, width),
-                             whole.addend.block(row, column, height, width)});
-      unit += count;
-    }
-  });
+  const ProductSizes sizes{problem.out.numel() / (rows * columns), rows, columns, depth};
+  for_each_tile(
+      sizes, rows <= kThinRows ? kWidestTile : kTileColumns, [&](const ProductTile& tile) {
+        const auto [batch, row, column, height, width] = tile;
+        const Operands whole = turn ? given(batch).transposed() : given(batch);
+        compute_tile(problem,
+                     {whole.out.block(row, column, height, width), whole.a.row_range(row, height),
+                      whole.b.block(0, column, depth, width),
+                      whole.addend.block(row, column, height, width)});
+      });
 }
 
 const Provide kProduct(product, run_product);
