@@ -16,6 +16,7 @@ pytest.register_assert_rewrite("support")
 import hypothesis  # noqa: E402
 import torch  # noqa: E402
 
+import hostnpu  # noqa: E402
 from support import run_fresh  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,6 +26,16 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def no_earlier_work():
+    """Keeps a test's unordered work and its findings apart from those of the others."""
+    torch.npu.synchronize()
+    hostnpu.clear_findings()
+    yield
+    torch.npu.synchronize()
+    hostnpu.clear_findings()
 
 
 @pytest.hookimpl(tryfirst=True)

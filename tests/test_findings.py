@@ -1,6 +1,5 @@
 """Where findings are placed in the program. A race is the simplest finding to provoke."""
 
-import inspect
 import runpy
 import threading
 
@@ -9,29 +8,22 @@ import torch
 
 import hostnpu
 from support import run_python
+from support.findings import here, races
 
 pytestmark = pytest.mark.filterwarnings("ignore:hostnpu. race finding")
 
 
 @pytest.fixture
-def contested():
+def contested(no_earlier_work):
     """A tensor that the current stream cannot touch without a race."""
-    torch.npu.synchronize()
-    hostnpu.clear_findings()
     tensor = torch.empty(4, 4, device="npu")
     with torch.npu.stream(torch.npu.Stream()):
         tensor.fill_(1)
-    yield tensor
-    torch.npu.synchronize()
-    hostnpu.clear_findings()
+    return tensor
 
 
 def places():
-    return {(found.file, found.line) for found in hostnpu.findings() if found.kind == "race"}
-
-
-def here():
-    return __file__, inspect.currentframe().f_back.f_lineno
+    return {(race.file, race.line) for race in races()}
 
 
 def load(path, source):
@@ -44,14 +36,14 @@ SQUARE = "def square(x):\n    return x * x\n"
 
 
 def test_frames_of_pytorch_are_skipped(contested):
-    _, place = torch.nn.Sequential(torch.nn.ReLU())(contested), here()
+    _, place = torch.nn.Sequential(torch.nn.ReLU())(contested), (__file__, here())
     assert places() == {place}
 
 
 def test_an_installed_package_counts_only_without_a_frame_of_the_users(contested, tmp_path):
     file = tmp_path / "site-packages" / "library.py"
     square = load(file, SQUARE)
-    _, place = square(contested), here()
+    _, place = square(contested), (__file__, here())
     assert places() == {place}
 
     thread = threading.Thread(target=square, args=(contested,))
@@ -77,8 +69,8 @@ def test_code_that_takes_the_address_of_freed_code_gets_its_own_line(contested):
 def test_autograd_threads_get_the_line_of_the_backward_call(contested):
     x = torch.ones(4, 4, device="npu", requires_grad=True)
     y = x * x
-    _, first = y.backward(contested, retain_graph=True), here()
-    _, second = torch.autograd.grad(y, x, contested), here()
+    _, first = y.backward(contested, retain_graph=True), (__file__, here())
+    _, second = torch.autograd.grad(y, x, contested), (__file__, here())
     assert places() == {first, second}
 
 

@@ -30,7 +30,15 @@ def test_other_kind():
 def test_family():
     pass
 
-@pytest.mark.npu_chips("Ascend310P1", "950")
+@pytest.mark.npu_chips("310P3")
+def test_soc_as_npu_smi_prints_it():
+    pass
+
+@pytest.mark.npu_fail_on_findings("races")
+def test_unknown_kind():
+    pass
+
+@pytest.mark.npu_chips("Ascend310P1", "310P5", "910B", 950)
 def test_other_chips():
     pass
 
@@ -40,16 +48,16 @@ def test_unknown_chip():
 """
 
 
-def run_suite(folder, source, *options):
+def run_suite(folder, source, *options, ini=""):
     (folder / "test_suite.py").write_text(source)
-    (folder / "pytest.ini").touch()
+    (folder / "pytest.ini").write_text(f"[pytest]\n{ini}")
     return run_python("-m", "pytest", folder, "-v", "--strict-markers", *options, check=False)
 
 
 def test_options_markers_and_summary(tmp_path):
     (tmp_path / "conftest.py").write_text("import torch; torch.npu.init()")
-    options = "--npu-chip=310P", "--npu-strict", "--npu-fail-on-findings"
-    output = run_suite(tmp_path, SUITE, *options).stdout
+    options = "--npu-strict", "--npu-fail-on-findings"
+    output = run_suite(tmp_path, SUITE, *options, ini='npu_chip = "310P"').stdout
     lines = [line.partition("::")[2].split() for line in output.splitlines() if line.endswith("%]")]
     assert {name: outcome for name, outcome, *_ in lines} == {
         "test_settings_are_in_force": "PASSED",
@@ -58,6 +66,8 @@ def test_options_markers_and_summary(tmp_path):
         "test_allowed": "PASSED",
         "test_other_kind": "PASSED",
         "test_family": "PASSED",
+        "test_soc_as_npu_smi_prints_it": "PASSED",
+        "test_unknown_kind": "ERROR",
         "test_other_chips": "SKIPPED",
         "test_unknown_chip": "ERROR",
     }

@@ -1,19 +1,18 @@
 """`hostnpu run` and its reports."""
 
-import html.parser
+import html
 import json
 import os
-import shutil
+import select
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from hostnpu.report import page, text
-from hostnpu.report.timeline import MAX_SPANS, Timeline
 from support import run_python
 
+RUN = sys.executable, "-m", "hostnpu", "run"
 MARKUP = "<img src=x onerror=\"document.title='hacked'\">&amp;"
 
 SCRIPT = f"""\
@@ -32,7 +31,11 @@ x.bfloat16()
 
 
 def hostnpu_run(*arguments, **settings):
-    return run_python("-m", "hostnpu", "run", *arguments, check=False, **settings)
+    return run_python(*RUN[1:], *arguments, check=False, **settings)
+
+
+def read(path):
+    return json.loads(path.read_text())
 
 
 def write(folder, source, name="script.py"):
@@ -47,7 +50,7 @@ def compared(tmp_path_factory):
     script = write(folder, SCRIPT, "<b>my \N{SNOWMAN} script.py")
     reports = "--json", folder / "r.json", "--html", folder / "r.html"
     result = hostnpu_run("--chip", "a2, 310p", *reports, script, "--json", "a b", memory="1G")
-    return result, json.loads((folder / "r.json").read_text()), folder / "r.html"
+    return result, read(folder / "r.json"), folder / "r.html"
 
 
 def test_script_gets_its_arguments_and_gives_its_status(compared):
@@ -79,67 +82,145 @@ def test_summary_ends_with_what_works_where(compared):
     assert (a2, inference) == (["Ascend910B3", "see", "findings"], ["Ascend310P3", "no", "exit"])
 
 
-class Page(html.parser.HTMLParser):
-    def __init__(self, source):
-        super().__init__()
-        self.tags, self.attributes, self.text = set(), set(), ""
-        self.feed(source)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.attributes.update(name for name, _ in attributes)
-
-    def handle_data(self, data):
-        self.text += data
+def test_page_has_the_file_and_the_line_as_text(compared):
+    source = compared[2].read_text(encoding="utf-8")
+    assert html.escape(MARKUP) in source
+    assert "&lt;b&gt;my \N{SNOWMAN} script.py:5" in source
 
 
-def assert_is_a_page_of_text(source):
-    parsed = Page(source)
-    assert {"svg", "rect", "path", "table"} <= parsed.tags
-    assert not parsed.tags & {"img", "b", "script", "link"}
-    assert not parsed.attributes & {"src", "href", "onerror"}
-    assert MARKUP in parsed.text
-    assert "<b>my \N{SNOWMAN} script.py:5" in parsed.text
+def test_findings_can_fail_a_module_whose_child_processes_have_them(tmp_path):
+    """Each child runs a file as some editor would save it."""
+    line = "torch.ones(2, device='npu').lgamma()  # caf\xe9"
+    files = {
+        "bom.py": f"\r\nimport torch\r\n{line}\r\n".encode("utf-8-sig"),
+        "old mac.py": f"\rimport torch\r{line}".encode(),
+        "'latin'.py": f"# coding: latin-1\nimport torch\n{line}\n".encode("latin-1"),
+        "\u8bad\u7ec3.py": f"# coding: gbk\nimport torch\n{line}\n".encode("gbk"),
+        os.fsdecode(b"\xff.py"): f"\nimport torch\n{line}\n".encode(),
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    source = """\
+import multiprocessing, runpy, sys, torch
+for path in sys.argv[1:]:
+    child = multiprocessing.get_context("fork").Process(target=runpy.run_path, args=[path])
+    child.start()
+    child.join()
+"""
+    write(tmp_path, source, "job.py")
+    paths = [str(tmp_path / name) for name in files]
+    options = "--fail-on-findings", "--json", tmp_path / "r.json", "--html", tmp_path / "r.html"
+    result = hostnpu_run(*options, "-m", "job", *paths, PYTHONPATH=tmp_path)
+    assert result.returncode == 3, result.stderr
+    records = read(tmp_path / "r.json")["runs"][0]["processes"]
+    assert all(record["complete"] for record in records)
+    found = {(f["file"], f["line"], f["source"]) for record in records for f in record["findings"]}
+    undecodable = str(tmp_path / "\N{REPLACEMENT CHARACTER}.py"), 3, ""
+    assert found == {undecodable, *((path, 3, line) for path in paths[:-1])}
 
 
-def test_page_needs_nothing_else_and_keeps_text_as_text(compared):
-    assert_is_a_page_of_text(compared[2].read_text(encoding="utf-8"))
+JOB = """\
+import torch, torch.distributed as dist
+dist.init_process_group("hccl")
+rank = dist.get_rank()
+torch.npu.set_device(rank)
+total = torch.ones(4, device="npu")
+work = dist.all_reduce(total, async_op=True)
+if rank == 1:
+    total * 2
+work.wait()
+dist.destroy_process_group()
+"""
+TORCHRUN = (
+    "-m",
+    "torch.distributed.run",
+    "--standalone",
+    "--local-addr=127.0.0.1",
+    "--nproc-per-node=2",
+)
+
+
+def assert_only_rank_1_races(records):
+    assert [(record["rank"], record["complete"]) for record in records] == [(0, True), (1, True)]
+    for rank, record in enumerate(records):
+        assert "hccl::all_reduce" in [operator["name"] for operator in record["operators"]]
+        assert [use["device"] for use in record["memory"]] == [rank]
+        assert [f["line"] for f in record["findings"] if f["kind"] == "race"] == [8] * rank
+
+
+def test_under_torchrun_each_rank_writes_a_report(tmp_path):
+    command = "-m", "hostnpu", "run", "--json", tmp_path / "job.json", write(tmp_path, JOB)
+    result = run_python(*TORCHRUN, *command, GLOO_SOCKET_IFNAME="lo")
+    reports = [read(tmp_path / f"job.rank{rank}.json") for rank in range(2)]
+    assert_only_rank_1_races([one for each in reports for one in each["runs"][0]["processes"]])
+    assert " rank 0:\n  findings: none" in result.stderr
+    assert " rank 1:\n  findings: 1 race" in result.stderr
 
 
 @pytest.mark.long
-def test_page_in_a_browser(compared, tmp_path):
-    browser = shutil.which("chromium")
-    assert browser, "this test needs Chromium"
-    options = "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}", "--dump-dom"
-    offline = "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"
-    shown = subprocess.run(
-        [browser, *options, *offline, compared[2].as_uri()], capture_output=True, text=True
-    )
-    assert_is_a_page_of_text(shown.stdout)
-    assert "<title>hostnpu: " in shown.stdout
-
-
-def test_control_characters_and_undecodable_names_stay_text(compared):
-    report = {**compared[1], "command": ["\x1b[2J\udcff.py"]}
-    for rendered in (text.summary(report), page.render(report)):
-        assert rb"\x1b[2J\udcff.py" in rendered.encode()
-
-
-def test_findings_can_fail_a_module_whose_child_process_has_them(tmp_path):
-    source = """\
-import multiprocessing, torch
-def work():
-    torch.ones(2, device="npu").lgamma()
-child = multiprocessing.get_context("fork").Process(target=work)
-child.start()
-child.join()
-"""
-    write(tmp_path, source, "job.py")
-    options = "--fail-on-findings", "--json", tmp_path / "r.json"
-    result = hostnpu_run(*options, "-m", "job", PYTHONPATH=tmp_path, RANK="1", WORLD_SIZE="2")
+def test_around_torchrun_one_report_has_every_rank_on_every_chip(tmp_path):
+    options = "--chip=A2,310P", "--fail-on=race", "--json", tmp_path / "job.json"
+    result = hostnpu_run(*options, *TORCHRUN, write(tmp_path, JOB), GLOO_SOCKET_IFNAME="lo")
     assert result.returncode == 3, result.stderr
-    (record,) = json.loads((tmp_path / "r.rank1.json").read_text())["runs"][0]["processes"]
-    assert (record["rank"], record["complete"], record["findings"][0]["line"]) == (1, True, 3)
+    first, second = read(tmp_path / "job.json")["runs"]
+    assert_only_rank_1_races(first["processes"])
+    assert_only_rank_1_races(second["processes"])
+
+
+def test_one_rank_cannot_compare_chips(tmp_path):
+    result = hostnpu_run("--chip=A2,A3", write(tmp_path, "print(1)"), RANK=0, WORLD_SIZE=2)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "--chip A2,A3 -m torch.distributed.run" in result.stderr
+
+
+def test_a_signal_while_the_report_is_written_does_not_cost_it(tmp_path):
+    """torchrun sends one to every rank when the first has failed. A pipe holds the writer up."""
+    pipe = tmp_path / "r.json"
+    os.mkfifo(pipe)
+    padding = ["x" * 100_000] * 2
+    command = [*RUN, "--json", pipe, "--html", tmp_path / "r.html", write(tmp_path, ""), *padding]
+    with (
+        open(pipe, "r+b", buffering=0) as reader,
+        subprocess.Popen(command, stderr=subprocess.DEVNULL) as process,
+    ):
+        reader.read(1)
+        process.terminate()
+        while process.poll() is None:
+            if select.select([reader], [], [], 0.05)[0]:
+                reader.read(2**16)
+    assert process.returncode == 0
+    assert (tmp_path / "r.html").read_text().endswith("</html>\n")
+
+
+def test_an_ignored_signal_does_not_end_a_comparison(tmp_path):
+    script = write(tmp_path, "import os, signal; os.kill(os.getppid(), signal.SIGHUP); print(1)")
+    result = subprocess.run(["nohup", *RUN, "--chip=A2,A3", script], capture_output=True)
+    assert (result.returncode, result.stdout) == (0, b"1\n1\n")
+
+
+def test_a_script_whose_name_looks_like_an_option(tmp_path):
+    write(tmp_path, "import sys; print(sys.argv[1:])", "-c.py")
+    result = subprocess.run([*RUN, "--", "-c.py", "--", "-m"], cwd=tmp_path, capture_output=True)
+    assert result.stdout == b"['--', '-m']\n"
+
+
+def test_a_report_that_can_no_longer_be_written_costs_nothing_else(tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    script = write(tmp_path, f"import os; os.rmdir({str(folder)!r})")
+    result = hostnpu_run("--json", folder / "r.json", "--html", tmp_path / "r.html", script)
+    assert result.returncode == 2
+    assert "exit status 0" in result.stderr
+    assert "cannot write the report" in result.stderr
+    assert (tmp_path / "r.html").exists()
+
+
+def test_a_report_overwrites_neither_the_script_nor_the_other_report(tmp_path):
+    script = write(tmp_path, "print('started')")
+    for options in ("--html", script), ("--json", tmp_path / "r", "--html", tmp_path / "r"):
+        result = hostnpu_run(*options, script)
+        assert (result.returncode, result.stdout) == (2, "")
+        assert "would overwrite" in result.stderr
+    assert script.read_text() == "print('started')"
 
 
 @pytest.mark.parametrize(("number", "complete"), [(signal.SIGINT, True), (signal.SIGTERM, False)])
@@ -151,15 +232,7 @@ time.sleep(1.5)
 print("ready", flush=True)
 time.sleep(100)
 """
-    command = [
-        sys.executable,
-        "-m",
-        "hostnpu",
-        "run",
-        "--chip=A2,A3",
-        "--json",
-        tmp_path / "r.json",
-    ]
+    command = [*RUN, "--chip=A2,A3", "--json", tmp_path / "r.json"]
     with subprocess.Popen(
         [*command, write(tmp_path, source)],
         stdout=subprocess.PIPE,
@@ -169,7 +242,7 @@ time.sleep(100)
         assert process.stdout.readline() == b"ready\n"
         os.kill(process.pid, number)
     assert process.returncode == 128 + number
-    (run,) = json.loads((tmp_path / "r.json").read_text())["runs"]
+    (run,) = read(tmp_path / "r.json")["runs"]
     assert run["processes"][0]["complete"] == complete
     assert run["processes"][0]["launches"]["host"] == 1
 
@@ -184,10 +257,10 @@ def test_exit_status_of_a_script_that_uses_no_device(tmp_path):
     ("options", "message"),
     [
         (["--chip", "A2,H100"], "H100"),
-        (["--chip", ""], "--chip is empty"),
+        (["--chip", ""], "the chip '' is not"),
         (["--html", "/no/such/folder/r.html"], "cannot write the report"),
         (["--json", "."], "cannot write the report"),
-        (["--fail-on", "races"], "accepts race, chip"),
+        (["--fail-on", "races", "--fail-on", "chip"], "accepts race, chip"),
         (["missing.py"], "no script 'missing.py'"),
     ],
 )
@@ -195,13 +268,3 @@ def test_bad_options_are_refused_before_the_script_starts(tmp_path, options, mes
     result = hostnpu_run(*options, write(tmp_path, "print('started')"))
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
-
-
-def test_timeline_is_bounded_and_loses_no_launch():
-    timeline = Timeline()
-    for index in range(50_000):
-        slow = index == 31_000
-        timeline.add(index, index + (0.9 if slow else 0.1), "slow" if slow else "fast", "aclnn")
-    assert MAX_SPANS / 8 < len(timeline.spans) <= MAX_SPANS
-    assert sum(span["launches"] for span in timeline.spans) == 50_000
-    assert [span["name"] for span in timeline.spans].count("slow") == 1

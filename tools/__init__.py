@@ -1,1 +1,1 @@
-"""Checks of the source tree."""
+"""What the Makefile runs on the source tree."""

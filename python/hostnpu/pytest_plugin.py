@@ -1,18 +1,19 @@
 """The pytest plugin. It never imports PyTorch, and is silent in a suite that uses no device."""
 
-import ctypes
+import contextlib
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
 
 import hostnpu
-from hostnpu import _sdk
-from hostnpu.cli import info
+from hostnpu import _settings
+from hostnpu._sdk import SdkError
+from hostnpu._text import printable
 from hostnpu.report import text
-from hostnpu.report.model import Finding, describe
+from hostnpu.report.model import KINDS, Finding, checked_kinds, describe
 
 _OPTIONS = {
     "npu_chip": "the chip to simulate: a soc or a family",
@@ -24,6 +25,7 @@ _MARKERS = [
     "npu_fail_on_findings(*kinds): fail if the test has findings, or those of the given kinds",
     "npu_allow_findings: never fail the test for its findings",
 ]
+_FATAL_KINDS = pytest.StashKey[set[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -42,38 +44,42 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if options["npu_strict"] or early_config.getini("npu_strict"):
         os.environ["HOSTNPU_STRICT"] = "1"
     if chip := options["npu_chip"] or early_config.getini("npu_chip"):
-        _find_chip(chip)
+        with _usage_errors():
+            _settings.family_of(chip)
         os.environ["HOSTNPU_CHIP"] = chip
 
 
 def pytest_configure(config: pytest.Config) -> None:
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)
-    config.pluginmanager.register(_Watcher(config), "hostnpu-findings")
+    config.pluginmanager.register(_Watcher(), "hostnpu-findings")
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    for marker in item.iter_markers("npu_chips"):
-        current = info.read()
-        if not [name for name in marker.args if _names_chip(name, current)]:
-            pytest.skip(f"for {', '.join(marker.args)}, not {current.soc.decode()}")
+    with _usage_errors():
+        item.stash[_FATAL_KINDS] = _fatal_kinds(item)
+        for marker in item.iter_markers("npu_chips"):
+            chips = [str(chip) for chip in marker.args]  # 910 and 950 look like numbers.
+            # A list, so that a misspelt name is an error on every chip.
+            if not any([_settings.simulates(chip) for chip in chips]):  # noqa: C419
+                pytest.skip(f"for {', '.join(chips)}, not {_settings.read().soc.decode()}")
 
 
-def _names_chip(name: str, current: info.Info) -> bool:
-    """A family's name stands for all its socs."""
-    soc_version, family = _find_chip(name)
-    is_soc = name.strip().lower().startswith("ascend")
-    return bool(soc_version == current.soc_version if is_soc else family == current.family)
-
-
-def _find_chip(name: str) -> tuple[int, bytes | None]:
-    soc_version, family = ctypes.c_int32(), ctypes.c_char_p()
+@contextlib.contextmanager
+def _usage_errors() -> Iterator[None]:
     try:
-        results = ctypes.byref(soc_version), ctypes.byref(family)
-        _sdk.call("hostnpuFindChip", os.fsencode(name.strip()), *results)
-    except _sdk.SdkError as error:
+        yield
+    except (SdkError, ValueError) as error:
         raise pytest.UsageError(str(error)) from None
-    return soc_version.value, family.value
+
+
+def _fatal_kinds(item: pytest.Item) -> set[str]:
+    name = "npu_fail_on_findings"
+    if item.get_closest_marker("npu_allow_findings"):
+        return set()
+    if marker := item.get_closest_marker(name):
+        return checked_kinds(name, marker.args or KINDS)
+    return set(KINDS if item.config.getoption(name) or item.config.getini(name) else ())
 
 
 def _uses_device() -> bool:
@@ -83,10 +89,7 @@ def _uses_device() -> bool:
 class _Watcher:
     """Findings travel on the test reports, so that they also come back from xdist's workers."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self._fails = config.getoption("npu_fail_on_findings") or config.getini(
-            "npu_fail_on_findings"
-        )
+    def __init__(self) -> None:
         self._counts: dict[tuple[Any, ...], int] = {}
         self._chip: str | None = None
         self._findings: dict[tuple[Any, ...], Finding] = {}
@@ -103,13 +106,6 @@ class _Watcher:
                 new.append(describe(found._replace(count=count)))
         return new
 
-    def _fatal(self, item: pytest.Item, findings: list[Finding]) -> list[Finding]:
-        marker = item.get_closest_marker("npu_fail_on_findings")
-        if item.get_closest_marker("npu_allow_findings") or not (marker or self._fails):
-            return []
-        kinds = marker.args if marker and marker.args else text.KINDS
-        return [finding for finding in findings if finding["kind"] in kinds]
-
     def pytest_collection_finish(self) -> None:
         """What importing the test modules found is no test's fault."""
         if _uses_device():
@@ -124,11 +120,12 @@ class _Watcher:
         if not _uses_device() or (report.when == "setup" and report.passed):
             return report
         findings = self._take_new()
-        vars(report)["hostnpu"] = {"chip": info.read().soc.decode(), "findings": findings}
-        if report.passed and (fatal := self._fatal(item, findings)):
+        vars(report)["hostnpu"] = {"chip": _settings.read().soc.decode(), "findings": findings}
+        kinds = item.stash.get(_FATAL_KINDS, set()) if report.passed else set()
+        if fatal := [finding for finding in findings if finding["kind"] in kinds]:
             report.outcome = "failed"
             lines = [f"hostnpu findings: {text.tally(fatal)}", *text.finding_lines(fatal)]
-            report.longrepr = "\n".join(map(text.printable, lines))
+            report.longrepr = "\n".join(map(printable, lines))
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -147,4 +144,4 @@ class _Watcher:
         findings = list(self._findings.values())
         terminalreporter.section(f"hostnpu findings on {self._chip}: {text.tally(findings)}")
         for line in text.finding_lines(findings):
-            terminalreporter.line(text.printable(line))
+            terminalreporter.line(printable(line))

@@ -22,7 +22,7 @@ _OFF = ("0", "false", "off", "no")
 
 
 def _setting() -> str:
-    return os.environ.get("HOSTNPU", "").strip().strip("\"'").lower()
+    return os.environ.get("HOSTNPU", "").strip().strip("\"'").strip().lower()
 
 
 def enabled() -> bool:

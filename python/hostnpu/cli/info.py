@@ -7,27 +7,9 @@ import json
 import platform
 from typing import Any
 
-from hostnpu import _sdk, support_table
+from hostnpu import _sdk, _settings, support_table
+from hostnpu._text import size
 from hostnpu_standin import enabled
-
-
-class Info(ctypes.Structure):
-    """hostnpuInfo, of hostnpu/hostnpu.h."""
-
-    _fields_ = (
-        ("soc", ctypes.c_char_p),
-        ("family", ctypes.c_char_p),
-        ("soc_version", ctypes.c_int32),
-        ("dtypes", ctypes.c_uint64),
-        ("devices", ctypes.c_uint32),
-        ("memory", ctypes.c_uint64),
-        ("card_memory", ctypes.c_uint64),
-        ("kernel_level", ctypes.c_char_p),
-        ("kernel_levels", ctypes.c_char_p),
-        ("strict", ctypes.c_bool),
-        ("check", ctypes.c_bool),
-        ("initialized", ctypes.c_bool),
-    )
 
 
 def add_parser(subparsers: Any) -> None:
@@ -43,28 +25,22 @@ def run(arguments: argparse.Namespace) -> None:
     print(json.dumps(facts, indent=2) if arguments.json else describe(facts))
 
 
-def read() -> Info:
-    info = Info()
-    _sdk.call("hostnpuGetInfo", ctypes.byref(info))
-    return info
-
-
 def gather() -> dict[str, Any]:
-    info = read()
+    settings = _settings.read()
     acl_version = [ctypes.c_int32() for _ in range(3)]
     _sdk.call("aclrtGetVersion", *map(ctypes.byref, acl_version))
     return {
-        "chip": info.soc.decode(),
-        "family": info.family.decode(),
-        "soc_version": info.soc_version,
-        "dtypes": _sdk.dtypes_in(info.dtypes),
-        "devices": info.devices,
-        "memory": info.memory,
-        "card_memory": info.card_memory,
-        "kernel_level": info.kernel_level.decode(),
-        "kernel_levels": info.kernel_levels.decode().split(","),
-        "strict": info.strict,
-        "check": info.check,
+        "chip": settings.soc.decode(),
+        "family": settings.family.decode(),
+        "soc_version": settings.soc_version,
+        "dtypes": _sdk.dtypes_in(settings.dtypes),
+        "devices": settings.devices,
+        "memory": settings.memory,
+        "card_memory": settings.card_memory,
+        "kernel_level": settings.kernel_level.decode(),
+        "kernel_levels": settings.kernel_levels.decode().split(","),
+        "strict": settings.strict,
+        "check": settings.check,
         "enabled": enabled(),
         "prefix": str(_sdk.prefix()),
         "versions": {
@@ -83,7 +59,7 @@ def describe(facts: dict[str, Any]) -> str:
         "Chip": f"{facts['chip']} (family {facts['family']}, soc version {facts['soc_version']})",
         "Dtypes": support_table.abbreviate(facts["dtypes"]),
         "Devices": facts["devices"],
-        "Memory": f"{_size(facts['memory'])} each (the card has {_size(facts['card_memory'])})",
+        "Memory": f"{size(facts['memory'])} each (the card has {size(facts['card_memory'])})",
         "Kernel level": f"{facts['kernel_level']} (of {', '.join(facts['kernel_levels'])})",
         "Strict mode": "on" if facts["strict"] else "off",
         "Findings": "on" if facts["check"] else "off",
@@ -101,7 +77,3 @@ def _installed(distribution: str) -> str | None:
         return importlib.metadata.version(distribution)
     except importlib.metadata.PackageNotFoundError:
         return None
-
-
-def _size(count: int) -> str:
-    return f"{count / 2**30:.4g} GiB" if count >= 2**30 else f"{count / 2**20:.4g} MiB"

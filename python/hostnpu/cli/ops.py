@@ -3,17 +3,26 @@
 import argparse
 import dataclasses
 import json
-import os
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from hostnpu import _sdk, support_table
-from hostnpu.cli import info
+from hostnpu import _sdk, _settings, support_table
+from hostnpu._text import columns
 from hostnpu.support_table import Operator
 
-# PyTorch's names, where they are not the C API's in lower case.
-_TORCH_NAMES = {"FLOAT32": "FLOAT", "FLOAT64": "DOUBLE", "BFLOAT16": "BF16", "HALF": "FLOAT16"}
+# PyTorch's names and the usual short ones, where they are not the C API's in lower case.
+_DTYPE_ALIASES = {
+    "BFLOAT16": "BF16",
+    "FLOAT32": "FLOAT",
+    "FLOAT64": "DOUBLE",
+    "FP16": "FLOAT16",
+    "FP32": "FLOAT",
+    "FP64": "DOUBLE",
+    "HALF": "FLOAT16",
+    "INT": "INT32",
+    "LONG": "INT64",
+}
 
 
 def add_parser(subparsers: Any) -> None:
@@ -69,9 +78,7 @@ def _table(operators: list[Operator]) -> Iterator[str]:
         for chips, dtypes in sets.items():
             rows.append((*heading, chips, support_table.abbreviate(dtypes)))
             heading = ("", "")
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+    yield from columns(rows)
     yield ""
     for group, members in support_table.GROUPS.items():
         yield f"{group} = {', '.join(members)}"
@@ -80,17 +87,15 @@ def _table(operators: list[Operator]) -> Iterator[str]:
 
 
 def _family(text: str) -> str:
-    """Asks the runtime, so that the option takes just what HOSTNPU_CHIP takes."""
-    os.environ["HOSTNPU_CHIP"] = text
     try:
-        return info.read().family.decode()
+        return _settings.family_of(text)
     except _sdk.SdkError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _dtype(text: str) -> str:
     name = text.strip().upper().removeprefix("TORCH.").removeprefix("ACL_").removeprefix("DT_")
-    name = _TORCH_NAMES.get(name, name)
+    name = _DTYPE_ALIASES.get(name, name)
     if name not in _sdk.DTYPE_NAMES.values():
         accepted = ", ".join(_sdk.DTYPE_NAMES.values())
         raise argparse.ArgumentTypeError(f"{text!r} is not one of {accepted}")

@@ -5,14 +5,15 @@ import functools
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from hostnpu import _settings
 from hostnpu._sdk import SdkError
-from hostnpu.cli import info
-from hostnpu.report import page, text
-from hostnpu.report.model import FORMAT_VERSION, Report, Run, findings_of
-from hostnpu.report.supervisor import supervise
+from hostnpu.report import page, rank, text
+from hostnpu.report.model import FORMAT_VERSION, KINDS, Report, Run, checked_kinds, findings_of
+from hostnpu.report.supervisor import Supervisor
 
 FINDINGS_STATUS = 3
 
@@ -36,13 +37,16 @@ def add_parser(subparsers: Any) -> None:
     add("--html", type=Path, metavar="FILE", help="write the report as one HTML page")
     add(
         "--fail-on-findings",
-        dest="fail_on",
-        action="store_const",
-        const=text.KINDS,
-        default=(),
+        action="store_true",
         help=f"exit with status {FINDINGS_STATUS} if the script succeeds but has findings",
     )
-    add("--fail-on", type=_items, metavar="KINDS", help="the same for these kinds: race,chip")
+    add(
+        "--fail-on",
+        action="extend",
+        type=_items,
+        metavar="KINDS",
+        help="the same for these kinds: race,chip",
+    )
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does")
     add("script", nargs=argparse.REMAINDER, help="the script and its arguments")
     parser.set_defaults(run=functools.partial(run, parser))
@@ -51,41 +55,37 @@ def add_parser(subparsers: Any) -> None:
 def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     try:
         command = _command(arguments)
-        fatal_kinds = _kinds(arguments.fail_on)
-        if arguments.strict:
-            os.environ["HOSTNPU_STRICT"] = "1"
-        planned = [_plan(chip) for chip in arguments.chip or [None]]
-        json_path, html_path = map(_writable, (arguments.json, arguments.html))
-    except (ValueError, OSError, SdkError) as error:
+        fatal_kinds = checked_kinds("--fail-on", arguments.fail_on or ())
+        if arguments.fail_on_findings:
+            fatal_kinds.update(KINDS)
+        planned = _plan(arguments.chip or [], arguments.strict)
+        files = _files(arguments, command)
+    except (ValueError, SdkError) as error:
         parser.exit(2, f"hostnpu run: {error}\n")
 
     report = Report(version=FORMAT_VERSION, command=command, runs=[])
-    for current in planned:
-        settings = {"HOSTNPU": "1", "HOSTNPU_CHIP": current["chip"]}
-        current["status"], current["processes"], stopped = supervise(command, settings)
-        report["runs"].append(current)
-        if stopped:
-            break
+    with Supervisor() as supervisor:
+        for current in planned:
+            settings = {"HOSTNPU": "1", "HOSTNPU_CHIP": current["chip"]}
+            current["status"], current["processes"] = supervisor.run(command, settings)
+            report["runs"].append(current)
+            if supervisor.was_stopped():
+                break
+        problems = [_save(path, render(report)) for path, render in files.items()]
+        # In one write, since the ranks of a job share the stream.
+        sys.stderr.write(f"\n{text.summary(report)}\n{''.join(problems)}")
 
-    print(f"\n{text.summary(report)}", file=sys.stderr)
-    if json_path:
-        json_path.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
-    if html_path:
-        html_path.write_text(page.render(report), encoding="utf-8")
-    found = any(f["kind"] in fatal_kinds for done in report["runs"] for f in findings_of(done))
-    failures = [done["status"] for done in report["runs"] if done["status"]]
-    return failures[0] if failures else FINDINGS_STATUS if found else 0
+    if failures := [done["status"] for done in report["runs"] if done["status"]]:
+        return failures[0]
+    if any(problems):
+        return 2
+    found = {finding["kind"] for done in report["runs"] for finding in findings_of(done)}
+    return FINDINGS_STATUS if found & fatal_kinds else 0
 
 
 def _items(value: str) -> list[str]:
-    return [item.strip() for item in value.split(",") if item.strip()] or [value]
-
-
-def _kinds(names: list[str]) -> set[str]:
-    kinds = {name.lower() for name in names}
-    if unknown := kinds.difference(text.KINDS):
-        raise ValueError(f"--fail-on has {min(unknown)!r}, but accepts {', '.join(text.KINDS)}")
-    return kinds
+    """A value with no item stays as it is, to be refused."""
+    return value.replace(",", " ").split() or [value]
 
 
 def _command(arguments: argparse.Namespace) -> list[str]:
@@ -95,40 +95,86 @@ def _command(arguments: argparse.Namespace) -> list[str]:
     rest = rest[1:] if rest[:1] == ["--"] else rest
     if not rest:
         raise ValueError("name a script, or a module after -m")
-    if not Path(rest[0]).exists():
+    if not os.path.exists(rest[0]):
         raise ValueError(f"there is no script {rest[0]!r}")
-    return rest
+    script = f"./{rest[0]}" if rest[0].startswith("-") else rest[0]  # Or Python sees an option.
+    return [script, *rest[1:]]
 
 
-def _plan(chip: str | None) -> Run:
-    """Has the runtime check the chip and every other setting."""
-    if chip is not None:
-        if not chip.strip(", "):
-            raise ValueError("--chip is empty; name a soc or a family, such as 310P")
+def _plan(chips: list[str], strict: bool) -> list[Run]:
+    """Has the runtime check each chip, and every other setting."""
+    if len(chips) > 1 and rank() is not None:
+        # Ranks that start a second time would find the first run's addresses in the job's store.
+        raise ValueError(
+            "one rank of a job can run on only one chip. To compare several, start the job with "
+            f"hostnpu run --chip {','.join(chips)} -m torch.distributed.run ..."
+        )
+    if strict:
+        os.environ["HOSTNPU_STRICT"] = "1"
+    planned = []
+    for chip in chips:
+        _settings.family_of(chip)
         os.environ["HOSTNPU_CHIP"] = chip
-    facts = info.read()
+        planned.append(_empty_run())
+    return planned or [_empty_run()]
+
+
+def _empty_run() -> Run:
+    settings = _settings.read()
     return Run(
-        chip=facts.soc.decode(),
-        strict=facts.strict,
-        capacity=facts.memory,
-        card_capacity=facts.card_memory,
+        chip=settings.soc.decode(),
+        strict=settings.strict,
+        capacity=settings.memory,
+        card_capacity=settings.card_memory,
         status=0,
         processes=[],
     )
 
 
-def _writable(path: Path | None) -> Path | None:
+def _files(
+    arguments: argparse.Namespace, command: list[str]
+) -> dict[Path, Callable[[Report], str]]:
+    """Each file to write, with the function that gives its text."""
+    files: dict[Path, Callable[[Report], str]] = {}
+    for given, render in (arguments.json, _as_json), (arguments.html, page.render):
+        if given is None:
+            continue
+        path = _writable(given)
+        if path.resolve() in [Path(other).resolve() for other in (command[0], *files)]:
+            raise ValueError(
+                f"the report {str(path)!r} would overwrite the script or the other report"
+            )
+        files[path] = render
+    return files
+
+
+def _as_json(report: Report) -> str:
+    return json.dumps(report, indent=1) + "\n"
+
+
+def _writable(path: Path) -> Path:
     """Under torchrun, each rank gets a file of its own: report.rank0.html."""
-    if path is None:
-        return None
-    path = path.expanduser()
-    if os.environ.get("RANK", "").isdecimal() and os.environ.get("WORLD_SIZE", "1") != "1":
-        path = path.with_name(f"{path.stem}.rank{os.environ['RANK']}{path.suffix}")
-    existed = path.exists()
+    path = Path(os.path.expanduser(path))
+    if rank() is not None and not path.is_dir():
+        path = path.with_name(f"{path.stem}.rank{rank()}{path.suffix}")
+    existed = os.path.lexists(path)
     try:
         path.open("a").close()
     except OSError as error:
-        raise OSError(f"cannot write the report {str(path)!r}: {error.strerror}") from None
+        raise ValueError(_cannot_write(path, error)) from None
     if not existed:
         path.unlink()
     return path
+
+
+def _save(path: Path, content: str) -> str:
+    """Gives the message for a failure, which must not cost the summary or the other file."""
+    try:
+        path.write_text(content, encoding="utf-8")
+    except OSError as error:
+        return f"hostnpu run: {_cannot_write(path, error)}\n"
+    return ""
+
+
+def _cannot_write(path: Path, error: OSError) -> str:
+    return f"cannot write the report {str(path)!r}: {error.strerror}"

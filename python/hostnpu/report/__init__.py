@@ -5,4 +5,12 @@ The command only supervises. Each Python process below it that uses a device rec
 under `python`, its child processes are covered, and a crash still leaves its last record.
 """
 
+import os
+
 FOLDER_VARIABLE = "HOSTNPU_RECORD_FOLDER"
+
+
+def rank() -> int | None:
+    """This process's rank, if a launcher such as torchrun made it one of several."""
+    number = os.environ.get("RANK", "")
+    return int(number) if number.isdecimal() and os.environ.get("WORLD_SIZE", "1") != "1" else None

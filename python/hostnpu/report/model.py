@@ -1,11 +1,14 @@
 """What a report holds. `--json` writes exactly this."""
 
 import linecache
+from collections.abc import Iterable
 from typing import TypedDict
 
 import hostnpu
 
 FORMAT_VERSION = 1
+KINDS = ("race", "chip", "precision", "fallback", "untested")
+"""Of findings, gravest first."""
 
 
 class Finding(TypedDict):
@@ -83,6 +86,18 @@ class Report(TypedDict):
 
 def findings_of(run: Run) -> list[Finding]:
     return [finding for record in run["processes"] for finding in record["findings"]]
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: KINDS.index(finding["kind"]))
+
+
+def checked_kinds(option: str, names: Iterable[str]) -> set[str]:
+    """A misspelt kind must not let a job pass that was meant to fail."""
+    kinds = {str(name).lower() for name in names}
+    if unknown := kinds.difference(KINDS):
+        raise ValueError(f"{option} has {min(unknown)!r}, but accepts {', '.join(KINDS)}")
+    return kinds
 
 
 def describe(finding: hostnpu.Finding) -> Finding:

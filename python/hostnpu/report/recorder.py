@@ -10,7 +10,10 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+import torch
+
 import hostnpu
+from hostnpu import report
 from hostnpu.report.model import Memory, Operator, Record, Stream, describe
 from hostnpu.report.timeline import Timeline
 
@@ -71,12 +74,9 @@ class Recorder:
             self._timelines[launch.device, launch.stream].add(start, start + seconds, name, route)
 
     def _record(self) -> Record:
-        import torch
-
         operators = sorted(self._operators.values(), key=lambda operator: -operator["seconds"])
-        rank = os.environ.get("RANK", "")
         return Record(
-            rank=int(rank) if rank.isdecimal() else None,
+            rank=report.rank(),
             pid=self._pid,
             complete=self._complete,
             seconds=self._seconds(time.monotonic_ns()),

@@ -1,4 +1,4 @@
-"""Runs a Python command on one chip, and gathers the records of its processes."""
+"""Runs Python commands, and gathers the records of their processes."""
 
 import json
 import os
@@ -12,40 +12,55 @@ from pathlib import Path
 from hostnpu.report import FOLDER_VARIABLE
 from hostnpu.report.model import Record
 
-_FORWARDED = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def supervise(
-    arguments: Sequence[str], settings: Mapping[str, str]
-) -> tuple[int, list[Record], bool]:
-    """The exit status as a shell gives it, the records, and whether we were asked to stop."""
-    with tempfile.TemporaryDirectory(prefix="hostnpu-") as folder:
-        environment = {**os.environ, **settings, FOLDER_VARIABLE: folder}
-        child = subprocess.Popen([sys.executable, *arguments], env=environment, close_fds=False)
-        stopped = _wait(child)
-        records: list[Record] = [
-            json.loads(path.read_text()) for path in Path(folder).glob("*.json")
-        ]
-    records.sort(key=lambda record: (record["rank"] or 0, record["pid"]))
-    status = child.returncode
-    return status if status >= 0 else 128 - status, records, stopped
+class Supervisor:
+    """Within its `with` block, the signals that would end us end only the command.
 
+    The block has to cover writing the report too: torchrun stops every rank when one has failed.
+    """
 
-def _wait(child: subprocess.Popen[bytes]) -> bool:
-    """Outlives the signals that would end us, so that the report is still written."""
-    stopped = False
-    watched = _FORWARDED | {signal.SIGCHLD}
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, watched)
-    try:
+    def __enter__(self) -> "Supervisor":
+        self._stopped = False
+        # A blocked signal is kept even if it is ignored, as SIGHUP is under nohup.
+        self._stopping = {each for each in _STOPPING if signal.getsignal(each) != signal.SIG_IGN}
+        self._watched = self._stopping | {signal.SIGCHLD}
+        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._watched)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.was_stopped()
+        self._restore_mask()
+
+    def was_stopped(self) -> bool:
+        while signal.sigtimedwait(self._stopping, 0):
+            self._stopped = True
+        return self._stopped
+
+    def run(self, command: Sequence[str], settings: Mapping[str, str]) -> tuple[int, list[Record]]:
+        """The exit status as a shell gives it, and the records."""
+        with tempfile.TemporaryDirectory(prefix="hostnpu-", ignore_cleanup_errors=True) as folder:
+            child = subprocess.Popen(
+                [sys.executable, *command],
+                env={**os.environ, **settings, FOLDER_VARIABLE: folder},
+                close_fds=False,
+                preexec_fn=self._restore_mask,
+            )
+            self._wait(child)
+            records = [json.loads(path.read_text()) for path in Path(folder).glob("*.json")]
+        records.sort(key=lambda record: (record["rank"] or 0, record["pid"]))
+        status = child.returncode
+        return status if status >= 0 else 128 - status, records
+
+    def _wait(self, child: subprocess.Popen[bytes]) -> None:
         while child.poll() is None:
-            received = signal.sigwaitinfo(watched)
-            if received.si_signo in _FORWARDED:
-                stopped = True
+            received = signal.sigwaitinfo(self._watched)
+            if received.si_signo in self._stopping:
+                self._stopped = True
                 # One from the terminal has no sender, and has reached the child too.
                 if received.si_pid != 0:
                     child.send_signal(received.si_signo)
-        while signal.sigtimedwait(_FORWARDED, 0):
-            stopped = True
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    return stopped
+
+    def _restore_mask(self) -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)

@@ -5,23 +5,10 @@ import signal
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from hostnpu.report.model import Finding, Record, Report, Run, findings_of
+from hostnpu._text import columns, printable, size
+from hostnpu.report.model import KINDS, Finding, Record, Report, Run, findings_of, gravest_first
 
 SHOWN_FINDINGS = 20
-KINDS = ("race", "chip", "precision", "fallback", "untested")
-"""Gravest first."""
-
-
-def printable(text: str) -> str:
-    """Spells out control characters, which a terminal would act on."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def size(count: float) -> str:
-    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if count >= scale:
-            return f"{count / scale:.1f} {unit}"
-    return f"{count:.0f} B"
 
 
 def outcome(run: Run) -> str:
@@ -35,8 +22,8 @@ def place(finding: Finding) -> str:
     return f"{finding['file']}:{finding['line']}" if finding["file"] else "(no source line)"
 
 
-def gravest_first(findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: KINDS.index(finding["kind"]))
+def kind_and_count(finding: Finding) -> str:
+    return finding["kind"] + (f" ({finding['count']:,} times)" if finding["count"] > 1 else "")
 
 
 def tally(findings: Sequence[Finding]) -> str:
@@ -48,8 +35,11 @@ def title(run: Run) -> str:
     return run["chip"] + (" (strict)" if run["strict"] else "")
 
 
-def process_name(record: Record) -> str:
-    return f"process {record['pid']}" if record["rank"] is None else f"rank {record['rank']}"
+def process_name(run: Run, record: Record) -> str | None:
+    """None for the only process of a plain script."""
+    if record["rank"] is not None:
+        return f"rank {record['rank']}"
+    return f"process {record['pid']}" if len(run["processes"]) > 1 else None
 
 
 def facts(run: Run, record: Record) -> list[str]:
@@ -72,14 +62,14 @@ def facts(run: Run, record: Record) -> list[str]:
 
 def comparison(runs: Sequence[Run]) -> list[tuple[str, ...]]:
     """What works where: a heading row, then one for each chip."""
-    rows = [("chip", "works", "outcome", "findings", "peak memory")]
+    rows: list[tuple[str, ...]] = [("chip", "works", "outcome", "findings", "peak memory")]
     for run in runs:
         peaks = [use["peak_reserved"] for record in run["processes"] for use in record["memory"]]
         grave = any(finding["kind"] in ("race", "chip") for finding in findings_of(run))
         works = "no" if run["status"] else "see findings" if grave else "yes"
         memory = f"{size(max(peaks, default=0))} of {size(run['card_capacity'])}"
         rows.append((title(run), works, outcome(run), tally(findings_of(run)), memory))
-    return list(rows)
+    return rows
 
 
 def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
@@ -89,9 +79,7 @@ def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
         by_place.setdefault(place(finding), []).append(finding)
     for where, here in by_place.items():
         yield f"{where}: {here[0]['source']}".removesuffix(": ")
-        for finding in here:
-            times = f" ({finding['count']:,} times)" if finding["count"] > 1 else ""
-            yield f"  {finding['kind']}{times}: {finding['message']}"
+        yield from (f"  {kind_and_count(finding)}: {finding['message']}" for finding in here)
     if len(findings) > SHOWN_FINDINGS:
         yield f"... and {len(findings) - SHOWN_FINDINGS:,} more"
 
@@ -102,16 +90,14 @@ def _lines(report: Report) -> Iterator[str]:
         if not run["processes"]:
             yield "  no device was used"
         for record in run["processes"]:
-            if len(run["processes"]) > 1 or record["rank"] is not None:
-                yield f" {process_name(record)}:"
+            if name := process_name(run, record):
+                yield f" {name}:"
             yield f"  findings: {tally(record['findings'])}"
             yield from (f"    {line}" for line in finding_lines(record["findings"]))
             yield from (f"  {line}" for line in facts(run, record))
     if len(report["runs"]) > 1:
-        rows = comparison(report["runs"])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         yield ""
-        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from columns(comparison(report["runs"]))
 
 
 def summary(report: Report) -> str:

@@ -9,7 +9,7 @@ __all__ = ["NpuFusedAdamW"]
 
 
 class NpuFusedAdamW(torch.optim.AdamW):
-    """AdamW with one launch for each group of parameters."""
+    """PyTorch's fused AdamW, under the vendor's name and defaults."""
 
     def __init__(
         self,

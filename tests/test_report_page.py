@@ -1,0 +1,194 @@
+"""The HTML report, of a made-up job whose every text looks like markup."""
+
+import functools
+import html.parser
+import http.server
+import json
+import shutil
+import subprocess
+import threading
+
+import pytest
+
+from hostnpu.report import model, page, text
+from hostnpu.report.timeline import MAX_SPANS, Timeline
+
+FIELDS = ("command", "file", "source", "message", "operator")
+TAGS = set(
+    [
+        "html",
+        "head",
+        "meta",
+        "title",
+        "style",
+        "body",
+        "h1",
+        "h2",
+        "h3",
+        "h4",
+        "p",
+        "ul",
+        "li",
+        "b",
+        "a",
+        "code",
+        "div",
+        "span",
+        "small",
+        "section",
+        "details",
+        "summary",
+        "table",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+        "figure",
+        "figcaption",
+        "svg",
+        "line",
+        "rect",
+        "path",
+        "text",
+    ]
+)
+
+
+def markup(field):
+    return f'</title></code><img src="/{field}"><script src="/{field}"></script>&amp;\N{SNOWMAN}'
+
+
+def record(rank):
+    name = markup("operator")
+    timeline = Timeline()
+    for index in range(3000):
+        timeline.add(index / 1000, (index + 0.5) / 1000, name, "aclnn")
+    place = {"file": "/folder" * 30 + markup("file"), "source": markup("source"), "count": 2}
+    return model.Record(
+        rank=rank,
+        pid=100 + rank,
+        complete=True,
+        seconds=4,
+        findings=[
+            model.Finding(kind=kind, message=markup("message"), line=line, **place)
+            for line, kind in enumerate(model.KINDS * 3, 1)
+        ],
+        dropped_findings=0,
+        launches={"aclnn": 3000, "host": 0},
+        operators=[model.Operator(name=name, route="aclnn", launches=3000, seconds=1.5)],
+        streams=[model.Stream(device=rank, stream=0, spans=timeline.spans)],
+        memory=[
+            model.Memory(device=rank, peak_allocated=1, peak_reserved=2, history=[(0.5, 1, 2)])
+        ],
+    )
+
+
+@pytest.fixture(scope="module")
+def report():
+    common = {"strict": False, "capacity": 2**30, "card_capacity": 2**36}
+    runs = [
+        model.Run(chip="Ascend910B3", status=0, processes=[record(0), record(1)], **common),
+        model.Run(chip="Ascend310P3", status=139, processes=[], **common),
+    ]
+    return model.Report(version=1, command=[markup("command")], runs=runs)
+
+
+class Parsed(html.parser.HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), [], ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_text_stays_text_and_links_stay_on_the_page(report):
+    parsed = Parsed(page.render(report))
+    assert {"rect", "path", "table", "details"} <= parsed.tags <= TAGS
+    assert all(markup(field) in parsed.text for field in FIELDS)
+    links = [value for name, value in parsed.attributes if name in ("href", "src")]
+    assert links == [f"#{value}" for name, value in parsed.attributes if name == "id"]
+    assert len(links) == len(report["runs"])
+
+
+def test_control_characters_are_spelt_out_but_spaces_are_not(report):
+    changed = {**report, "command": ["\x1b[2J\udcff\N{IDEOGRAPHIC SPACE}\t.py"]}
+    for rendered in (text.summary(changed), page.render(changed)):
+        assert "\\x1b[2J\\udcff\N{IDEOGRAPHIC SPACE}\t.py" in rendered
+
+
+def test_timeline_is_bounded_and_loses_no_launch():
+    timeline = Timeline()
+    for index in range(50_000):
+        slow = index == 31_000
+        timeline.add(index, index + (0.9 if slow else 0.1), "slow" if slow else "fast", "aclnn")
+    assert MAX_SPANS / 8 < len(timeline.spans) <= MAX_SPANS
+    assert sum(span["launches"] for span in timeline.spans) == 50_000
+    assert [span["name"] for span in timeline.spans].count("slow") == 1
+
+
+# Shows the report in a frame, and replaces itself with what it sees there.
+OBSERVER = """<!doctype html><body><script>
+function observe(frame) {
+  const view = frame.contentWindow, page = view.document;
+  const all = (selector) => [...page.querySelectorAll(selector)];
+  const boxes = (selector) => all(selector).map((each) => each.getBoundingClientRect());
+  document.body.textContent = JSON.stringify({
+    tags: all("*").map((each) => each.localName),
+    text: page.body.innerText,
+    fetched: view.performance.getEntriesByType("resource").map((each) => each.name),
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    smallest_label: Math.min(...boxes("svg text, figcaption").map((box) => box.height)),
+    narrowest_chart: Math.min(...boxes("figure svg").map((box) => box.width)),
+    bar_colour: view.getComputedStyle(all("rect")[0]).fill,
+  });
+}
+</script><iframe src="report.html" width="WIDTH" height="800" onload="observe(this)"></iframe>
+"""
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves the test's folder on loopback, and lists what was asked for."""
+    requests = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            requests.append(self.path)
+
+    handler = functools.partial(Handler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
+        threading.Thread(target=running.serve_forever).start()
+        yield f"http://127.0.0.1:{running.server_port}", requests
+        running.shutdown()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("width", [360, 1200])
+def test_in_a_browser(report, tmp_path, server, width):
+    browser = shutil.which("chromium")
+    assert browser, "this test needs Chromium"
+    (tmp_path / "report.html").write_text(page.render(report), encoding="utf-8")
+    (tmp_path / "observer.html").write_text(OBSERVER.replace("WIDTH", str(width)))
+    address, requests = server
+    command = [
+        *(browser, "--headless", "--no-sandbox", f"--user-data-dir={tmp_path / 'profile'}"),
+        *("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+        *("--disable-background-networking", "--dump-dom", f"{address}/observer.html"),
+    ]
+    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    seen = json.loads(Parsed(shown.stdout).text)
+
+    assert set(seen["tags"]) <= TAGS
+    assert all(markup(field) in seen["text"] for field in FIELDS)
+    assert seen["fetched"] == []
+    assert set(requests) - {"/favicon.ico"} == {"/observer.html", "/report.html"}
+    assert seen["overflow"] == 0
+    assert seen["smallest_label"] >= 12
+    assert seen["narrowest_chart"] > 0.75 * width
+    assert seen["bar_colour"] == "rgb(47, 125, 209)"
