@@ -2,10 +2,10 @@ import pytest
 
 from tools.operator_docs import FOLDER, refreshed
 
-PAGES = sorted(path.name for path in FOLDER.glob("*.md") if path.name != "README.md")
+PAGES = sorted(path.name for path in FOLDER.glob("*.md"))
 
 
-@pytest.mark.parametrize("name", [*PAGES, pytest.param("README.md", marks=pytest.mark.long)])
+@pytest.mark.parametrize("name", PAGES)
 def test_the_page_agrees_with_the_support_table(name):
     page = (FOLDER / name).read_text()
     assert "<!-- end -->" in page
