@@ -13,7 +13,7 @@ import pytest
 from hostnpu.report import model, page, text
 from hostnpu.report.timeline import MAX_SPANS, Timeline
 
-FIELDS = ("command", "file", "source", "message", "operator")
+FIELDS = ("command", "file", "source", "message", "operator", "error")
 TAGS = set(
     [
         "html",
@@ -68,6 +68,7 @@ def record(rank):
         rank=rank,
         pid=100 + rank,
         complete=True,
+        error=markup("error"),
         seconds=4,
         findings=[
             model.Finding(kind=kind, message=markup("message"), line=line, **place)

@@ -78,6 +78,7 @@ def test_summary_ends_with_what_works_where(compared):
     assert "script.py:8: x.lgamma()\n      fallback (3 times): " in summary
     assert "launches: 3 aclnn, 3 host" in summary
     assert "3.0 MiB allocated" in summary
+    assert summary.count("  ended with RuntimeError: call aclnnCast failed") == 1
     a2, inference = (line.split()[:3] for line in summary.splitlines()[-2:])
     assert (a2, inference) == (["Ascend910B3", "see", "findings"], ["Ascend310P3", "no", "exit"])
 

@@ -58,6 +58,8 @@ class Record(TypedDict):
     pid: int
     complete: bool
     """False if the process ended abruptly, and this is its last periodic record."""
+    error: str | None
+    """The type and first line of the exception that ended it."""
     seconds: float
     findings: list[Finding]
     dropped_findings: int

@@ -20,7 +20,10 @@ table { border-collapse: collapse; } tr { border-bottom: 1px solid var(--rule); 
 th, td { text-align: left; padding: .25rem 1.2rem .25rem 0; white-space: nowrap; }
 th:last-child, td:last-child { padding-right: 0; }
 .operators :is(th, td):nth-child(n+3) { text-align: right; font-variant-numeric: tabular-nums; }
-@media (max-width: 30rem) { th, td { font-size: 13px; padding-right: .6rem; } }
+@media (max-width: 44rem) {
+  th, td { font-size: 12px; padding-right: .4rem; white-space: normal; vertical-align: top; }
+  .operators td:first-child { overflow-wrap: anywhere; }
+}
 
 .findings { list-style: none; padding: 0; margin: 0; }
 .findings li { border-left: 3px solid var(--kind, #888); margin: .7rem 0; padding-left: .7rem; }

@@ -5,8 +5,10 @@ import contextlib
 import json
 import multiprocessing.util
 import os
+import sys
 import threading
 import time
+import traceback
 from collections import defaultdict
 from pathlib import Path
 
@@ -20,6 +22,15 @@ from hostnpu.report.timeline import Timeline
 # Often enough that a trace never fills up, and a crash loses little.
 PERIOD_SECONDS = 0.5
 MEMORY_SAMPLES = 1000
+
+
+def _uncaught_error() -> str | None:
+    error = getattr(sys, "last_value", None)
+    if error is None:
+        return None
+    # A syntax error's place comes first, indented.
+    lines = "".join(traceback.format_exception_only(error)).splitlines()
+    return next(line for line in lines if not line.startswith(" "))
 
 
 class Recorder:
@@ -79,6 +90,7 @@ class Recorder:
             rank=report.rank(),
             pid=self._pid,
             complete=self._complete,
+            error=_uncaught_error() if self._complete else None,
             seconds=self._seconds(time.monotonic_ns()),
             findings=[describe(finding) for finding in hostnpu.findings()],
             dropped_findings=hostnpu.dropped_findings(),

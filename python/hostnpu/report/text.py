@@ -55,6 +55,8 @@ def facts(run: Run, record: Record) -> list[str]:
     ]
     if record["dropped_findings"]:
         lines.append(f"{record['dropped_findings']:,} more findings were past the limit")
+    if record["error"]:
+        lines.append(f"ended with {record['error']}")
     if not record["complete"]:
         lines.append("the process ended abruptly, so its last moments are missing")
     return lines
