@@ -20,5 +20,7 @@ foreach(level IN LISTS levels)
   target_compile_options(${module} PRIVATE ${${level}_flags} -O3 -fopenmp-simd -fvisibility=hidden
     -fwrapv -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
     -Wno-ignored-attributes -Wno-int-in-bool-context $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  # `omp simd` is a wish: a level may lack the vector instruction for some dtype.
+  target_compile_options(${module} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   hostnpu_sdk_library(${module} EXPORTS nothing)
 endforeach()

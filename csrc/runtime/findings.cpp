@@ -14,8 +14,13 @@ namespace {
 template <class Text>
 using Key = std::tuple<uintptr_t, FindingKind, Text>;
 
+// Compares views, so that finding a repeat copies no text.
+struct KeyOrder : std::less<Key<std::string_view>> {
+  using is_transparent = void;
+};
+
 auto& findings = *new Findings;
-auto& positions = *new std::map<Key<std::string>, size_t, std::less<>>;
+auto& positions = *new std::map<Key<std::string>, size_t, KeyOrder>;
 
 enum class Outcome : uint8_t { New, Repeat, FirstDropped };
 

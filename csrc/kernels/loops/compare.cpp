@@ -20,12 +20,12 @@ const Define kWhere("where", kBase, []<class T>(bool test, T a, T b) { return te
 // Like the CPU's, these two give NaN if either operand is NaN.
 template <class T>
 T at_least(T x, T low) {
-  return (x < low) | (low != low) ? low : x;
+  return ((x < low) | (low != low)) ? low : x;
 }
 
 template <class T>
 T at_most(T x, T high) {
-  return (x > high) | (high != high) ? high : x;
+  return ((x > high) | (high != high)) ? high : x;
 }
 
 const Define kClampMin("clamp_min", kReal, []<class T>(T x, T low) { return at_least(x, low); });

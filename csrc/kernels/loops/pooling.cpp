@@ -51,10 +51,10 @@ void pool_run(float* best, int32_t* indices, RunReader<float>& read, const Windo
       // A whole line, if it fits, is converted once for all its taps.
       const float* values = columns.input <= kMaxRun ? read(line, columns.input) + x
                                                      : read(line + x, (last - first) * stride + 1);
+      const auto first_index = static_cast<int32_t>(y * columns.input + x);
       const auto run = [&](auto step) {
-        compete(best + (first - begin), indices + (first - begin), values,
-                static_cast<int32_t>(y * columns.input + x), static_cast<int32_t>(last - first + 1),
-                step);
+        compete(best + (first - begin), indices + (first - begin), values, first_index,
+                static_cast<int32_t>(last - first + 1), step);
       };
       if (stride == 1) {
         run(std::integral_constant<int32_t, 1>{});
