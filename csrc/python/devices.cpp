@@ -13,7 +13,6 @@
 #include "torch/device/generator.h"
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
-#include "torch/tensor/factories.h"
 
 namespace hostnpu::python {
 namespace {
@@ -24,22 +23,6 @@ using namespace pybind11::literals;
 void initialize_for_aten() {
   initialize();
   at::globalContext().lazyInitDevice(kDeviceType);  // Until then ATen calls nothing pinned.
-}
-
-// After a backward pass has returned, its device thread may still be dropping Python objects, and
-// aborts the process if it asks for the GIL while the interpreter ends. A pass that holds no such
-// object queues behind that work.
-void await_autograd_threads() {
-  if (!is_initialized()) return;
-  try {
-    for (c10::DeviceIndex device = 0; device < device_count(); ++device) {
-      const at::Tensor leaf = backend::empty({0}, c10::kFloat, device);
-      leaf.set_requires_grad(true);
-      leaf.backward(backend::empty({0}, c10::kFloat, device));
-    }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-    // Autograd refuses to run in some forked children, which then have no such threads.
-  }
 }
 
 py::dict info() {
@@ -74,8 +57,6 @@ void bind_devices(py::module_& module) {
   // The wrappers turn C++ warnings, such as that of a race, into Python's.
   module.def("initialize", torch::wrap_pybind_function(initialize_for_aten));
   module.def("synchronize", torch::wrap_pybind_function_no_gil(synchronize_device));
-  module.def("await_autograd_threads", await_autograd_threads,
-             py::call_guard<py::gil_scoped_release>());
   module.def("is_initialized", is_initialized);
   module.def("is_in_bad_fork", is_in_bad_fork);
   module.def("info", info);

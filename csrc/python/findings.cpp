@@ -12,8 +12,6 @@
 #include "hostnpu/hostnpu.h"
 #include "python/bindings.h"
 #include "python/source_lines.h"
-#include "torch/device/chip.h"
-#include "torch/device/devices.h"
 #include "torch/device/status.h"
 
 namespace hostnpu::python {
@@ -88,21 +86,10 @@ std::pair<std::vector<Row>, uint64_t> findings() {
 
 void clear_findings() { check(hostnpuClearFindings(), "hostnpuClearFindings"); }
 
-// A program that never synchronises would otherwise not hear of its touches of pinned memory.
-void end_program() {
-  stop_source_lines();
-  if (!backend::is_initialized()) return;
-  findings();
-  if (!backend::chip_info().strict) return;
-  backend::bind_device(-1);
-  check(hostnpuTakeStreamFault(nullptr), "hostnpuTakeStreamFault");
-}
-
 }  // namespace
 
 void bind_findings(py::module_& module) {
   module.def("watch_program", watch_program);
-  module.def("end_program", torch::wrap_pybind_function_no_gil(end_program));
   module.def("findings", torch::wrap_pybind_function_no_gil(findings));
   module.def("clear_findings", torch::wrap_pybind_function_no_gil(clear_findings));
 }

@@ -1,6 +1,5 @@
 """What would go wrong on a card."""
 
-import atexit
 import os
 import sysconfig
 from importlib.util import find_spec
@@ -52,7 +51,6 @@ def watch_program() -> None:
     frameworks = [folder for spec in specs for folder in spec.submodule_search_locations or ()]
     tools = [os.path.dirname(os.__file__), sysconfig.get_path("scripts")]
     extension().watch_program(_as_prefixes(frameworks), _as_prefixes(tools))
-    atexit.register(extension().end_program)
 
 
 def _as_prefixes(folders: list[str]) -> list[bytes]:

@@ -23,7 +23,7 @@ def register() -> None:
     _findings.watch_program()
     _compile.keep_inductor_off_the_device()
     _distributed.register()
-    atexit.register(_C.await_autograd_threads)
+    atexit.register(_C.end_program)
     _print_on_the_host()
     _name_the_dlpack_device()
     if folder := os.environ.get(report.FOLDER_VARIABLE):

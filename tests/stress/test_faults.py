@@ -1,5 +1,6 @@
-"""Out of memory, Ctrl-C and fork in the middle of work."""
+"""Out of memory, Ctrl-C, fork and exit in the middle of work."""
 
+import json
 import os
 import signal
 import subprocess
@@ -108,3 +109,11 @@ def test_fork_while_other_threads_are_in_operators(forks):
     assert outcomes
     assert all(outcomes)
     assert inherited[1].tolist() == [1] * 4
+
+
+def test_exit_neither_hangs_nor_aborts():
+    result = run_python(HERE / "exit_in_mid_work.py", PYTHONPATH=HERE.parent)
+    statuses = json.loads(result.stdout)
+    assert statuses.pop("ctrl_c_while_training") == -signal.SIGINT
+    assert set(statuses.values()) == {0}, statuses
+    assert result.stderr.count("Traceback") == 1, result.stderr

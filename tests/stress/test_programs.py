@@ -129,6 +129,17 @@ def wraps(tensor, dtype):
     return dtype == torch.uint8 and is_inexact and bool((tensor.real < 0).any())
 
 
+def is_comparable(step, x, y, dtype):
+    if not (is_tame(x) and is_tame(y)) or x.dim() > 6 or wraps(x, dtype) or wraps(y, x.dtype):
+        return False
+    # The CPU lets these through on an expanded tensor, with no defined result.
+    if step in ("x.tril_(n)", "x.copy_(y.to(other))") and len(byte_offsets(x)) < x.nbytes:
+        return False
+    # The chip has no complex numbers of half precision.
+    common = torch.result_type(x, y)
+    return not common.is_complex or common.itemsize > 4
+
+
 def attempt(step, **names):
     try:
         return eval(step, {"torch": torch}, names), None
@@ -153,9 +164,7 @@ def take_step(draw, pairs):
         "dtype": draw(st.sampled_from(DTYPES)),
     }
     other = draw(st.sampled_from(["cpu", "npu:1"]))
-    if not (is_tame(x[0]) and is_tame(y[0])) or x[0].dim() > 6:
-        return
-    if wraps(x[0], names["dtype"]) or wraps(y[0], x[0].dtype):
+    if not is_comparable(step, x[0], y[0], names["dtype"]):
         return
     if step in WRITES and collide(x[0], y[0]):
         y = y[0].clone(), y[1].clone()

@@ -4,17 +4,23 @@ import contextlib
 import ctypes
 
 
-@contextlib.contextmanager
-def held(stream):
-    """Nothing queued on `stream` within the block runs before the block ends."""
+def hold(stream):
+    """Nothing queued on `stream` from now on runs before the result is called. Keep it alive."""
     libc, acl = ctypes.CDLL(None), ctypes.CDLL("libascendcl.so")
     semaphore = (ctypes.c_int64 * 8)()
     assert libc.sem_init(semaphore, 0, 0) == 0
     assert (
         acl.aclrtLaunchHostFunc(ctypes.c_void_p(stream.npu_stream), libc.sem_wait, semaphore) == 0
     )
+    return lambda: libc.sem_post(semaphore)
+
+
+@contextlib.contextmanager
+def held(stream):
+    """Nothing queued on `stream` within the block runs before the block ends."""
+    release = hold(stream)
     try:
         yield
     finally:
-        libc.sem_post(semaphore)
+        release()
         stream.synchronize()
