@@ -25,7 +25,9 @@ void check_dtype(const Operator& op, const Parameter& parameter, DType dtype,
   if (accepted.contains(dtype)) return;
   const std::string message = concat(parameter.name, " not implemented for ", dtype, " on ",
                                      chip.soc, ", should be in dtype support list ", accepted, '.');
-  const bool chip_lacks_it = parameter.dtypes.contains(dtype) || info(dtype).name.empty();
+  // Every chip can hold the low-precision formats, and only a documented list rules them out.
+  const bool chip_lacks_it = (parameter.dtypes.contains(dtype) && !dtypes::kLow.contains(dtype)) ||
+                             info(dtype).name.empty();
   if (op.documented || chip_lacks_it) refuse(message);
   lacks(message);
 }

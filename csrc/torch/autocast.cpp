@@ -8,7 +8,7 @@
 
 #include <span>
 
-#include "torch/rules/tensors.h"
+#include "torch/rules/boxed_tensors.h"
 
 namespace hostnpu::backend {
 namespace {

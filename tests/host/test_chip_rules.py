@@ -61,6 +61,10 @@ REFUSED = {
     "clone of nine axes": (lambda d: nine_axes(d).clone(), RANK),
     "native operator on nine axes": (lambda d: nine_axes(d).neg(), RANK),
     "host operator on nine axes": (lambda d: nine_axes(d).roll(1), RANK),
+    "two dtypes on nine axes": (lambda d: nine_axes(d) + values(d, dtype=torch.float64), RANK),
+    "a mask on nine axes": (lambda d: nine_axes(d).where(index(d) > 0, index(d)), RANK),
+    "a composite on nine axes": (lambda d: nine_axes(d).isclose(pair(d, torch.float32)), RANK),
+    "matmul on nine axes": (lambda d: nine_axes(d) @ values(d, 2, 3), RANK),
     "repeat_interleave": (lambda d: pair(d, torch.float64).repeat_interleave(2, dim=0), DOUBLE),
     "repeat_interleave by a tensor": (
         lambda d: pair(d, torch.float64).repeat_interleave(index(d)),
@@ -117,6 +121,39 @@ def test_a_refusal_comes_before_the_kernel():
     with pytest.raises(RuntimeError, match=RANK):
         x.neg_()
     assert torch.equal(x.cpu(), nine_axes("cpu"))
+
+
+@pytest.mark.parametrize("function", [lambda x: x * x, lambda x: x.fill_(1), torch.Tensor.half])
+def test_a_documented_limit_on_rank_is_an_error_and_no_finding(function):
+    def fail():
+        with pytest.raises(RuntimeError, match=RANK):
+            function(nine_axes("npu"))
+
+    assert observe(fail)[1:] == ([], [])
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("shape", [(2, 2), (3, 2, 2)])
+def test_matmul_is_judged_by_its_own_rules(mode, shape):
+    """The tables list bfloat16 for matmul, but not for the mm and bmm that it may be made of."""
+    listed, unlisted = (
+        values("npu", *shape, dtype=dtype).requires_grad_()
+        for dtype in (torch.bfloat16, torch.float64)
+    )
+    with mode():
+        assert kinds(lambda: listed @ listed) == []
+        _, (finding,), _ = observe(torch.matmul, unlisted, unlisted)
+    assert finding.message.startswith("aten::matmul is not listed for DT_DOUBLE")
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e5m2, torch.float8_e4m3fn])
+@pytest.mark.parametrize("join", [torch.cat, torch.stack])
+def test_8_bit_floats_can_be_joined_on_a_chip_that_only_stores_them(join, dtype):
+    parts = [pair("npu", dtype), pair("npu", dtype)]
+    with hostnpu.trace() as trace:
+        result = join(parts)
+    assert [launch.route for launch in trace.launches] == ["host"]
+    assert result.cpu().float().flatten().tolist() == [1, 2, 1, 2]
 
 
 # Neighbours of the cases above, with which a card has no trouble.

@@ -84,7 +84,7 @@ def test_writing_leaves_a_lazy_clone_alone():
 def test_a_freed_storage_is_an_error():
     x = torch.ones(5).npu()
     x.untyped_storage().resize_(0)
-    with pytest.raises(RuntimeError, match="needs a storage of 20 bytes"):
+    with pytest.raises(RuntimeError, match="needs 20 bytes of storage"):
         x.roll(1)
 
 

@@ -9,26 +9,31 @@
 #include "aclnnop/aclnn_copy.h"
 #include "aclnnop/aclnn_neg.h"
 #include "torch/aclnn/launch.h"
+#include "torch/rules/chip_rules.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {
 namespace {
 
-constexpr int64_t kOperatorRank = 8;
-
 at::Tensor empty_as(const at::Tensor& tensor, c10::ScalarType dtype) {
   return empty(tensor.sizes(), dtype, tensor.device().index());
 }
 
-// Past the operator's rank this goes slice by slice. Whether that is allowed is a chip rule.
-void copy_values(const at::Tensor& destination, const at::Tensor& source) {
-  if (destination.dim() <= kOperatorRank) return launch(ACLNN(InplaceCopy), destination, source);
+// For tensors with more axes than an operator takes. Each call of `copy` gets one fewer.
+void slice_by_slice(void (*copy)(const at::Tensor&, const at::Tensor&),
+                    const at::Tensor& destination, const at::Tensor& source) {
   const c10::IntArrayRef sizes = destination.sizes();
   const int64_t axis = std::min_element(sizes.begin(), sizes.end()) - sizes.begin();
   const at::Tensor expanded = source.expand(sizes);
   for (int64_t i = 0; i < sizes[axis]; ++i) {
-    copy_values(destination.select(axis, i), expanded.select(axis, i));
+    copy(destination.select(axis, i), expanded.select(axis, i));
   }
+}
+
+// Takes any rank. Whether that is allowed is a chip rule.
+void copy_values(const at::Tensor& destination, const at::Tensor& source) {
+  if (destination.dim() > kMaxOperatorRank) return slice_by_slice(copy_values, destination, source);
+  launch(ACLNN(InplaceCopy), destination, source);
 }
 
 void cast_values(const at::Tensor& destination, const at::Tensor& source) {
@@ -37,6 +42,10 @@ void cast_values(const at::Tensor& destination, const at::Tensor& source) {
                   destination.scalar_type() != c10::kFloat4_e2m1fn_x2,
               "A conversion from or to float4_e2m1fn_x2 changes the length of the last axis, so "
               "copy_ and to cannot do it. Use torch_npu.npu_dtype_cast.");
+  // Cast refuses the program's own conversion at this rank, but not one that a kernel needs.
+  if (destination.dim() > kMaxOperatorRank && InsideKernel::active()) {
+    return slice_by_slice(cast_values, destination, source);
+  }
   static const bool has_cast = chip_has("aclnnCast");
   if (!has_cast) return launch(ACLNN(InplaceCopy), destination, source);
   if (source.sizes() != destination.sizes()) {

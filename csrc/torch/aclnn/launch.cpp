@@ -1,12 +1,11 @@
 #include "torch/aclnn/launch.h"
 
-#include <ATen/EmptyTensor.h>
-
 #include "hostnpu/operators.h"
 #include "torch/device/allocator.h"
 #include "torch/device/chip.h"
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
+#include "torch/tensor/extent.h"
 
 namespace hostnpu::backend {
 
@@ -58,12 +57,7 @@ aclTensor* Describer::create(const Relabelled& view, bool written) {
               "Expected all tensors to be on the same device. Expected NPU tensor, but got one on ",
               impl.device(), error_line(ErrorCode::OperatorType));
   device_ = impl.device().index();
-  // The runtime would only see a view leave its segment, which holds other tensors too.
-  const size_t needed = at::detail::computeStorageNbytes(impl.sizes(), impl.strides(),
-                                                         impl.itemsize(), impl.storage_offset());
-  TORCH_CHECK(impl.is_empty() || needed <= storage.nbytes(), "A tensor of shape ", impl.sizes(),
-              " needs ", needed, " bytes of storage, but its storage was resized to ",
-              storage.nbytes());
+  check_within_storage(view.tensor);
   void* data = written ? storage.mutable_data() : const_cast<void*>(storage.data());
   return created(aclCreateTensor(view.sizes.data(), view.sizes.size(), view.dtype,
                                  view.strides.data(), view.offset, view.format, nullptr, 0, data),

@@ -6,11 +6,21 @@
 #include <atomic>
 
 #include "torch/host/route.h"
+#include "torch/rules/boxed_tensors.h"
 #include "torch/rules/chip_rules.h"
 #include "torch/rules/gate.h"
 
 namespace hostnpu::backend {
 namespace {
+
+bool exceeds_operator_rank(c10::ArrayRef<c10::IValue> arguments) {
+  bool exceeds = false;
+  for (const c10::IValue& argument : arguments) {
+    for_each_tensor(argument,
+                    [&](const at::Tensor& tensor) { exceeds |= tensor.dim() > kMaxOperatorRank; });
+  }
+  return exceeds;
+}
 
 class GatedKernel final : public c10::OperatorKernel {
  public:
@@ -20,13 +30,17 @@ class GatedKernel final : public c10::OperatorKernel {
                   torch::jit::Stack* stack) {
     const size_t count = op.schema().arguments().size();
     const auto arguments = torch::jit::last(*stack, count);
-    gate(op).admit(arguments);
+    const c10::DeviceIndex device = gate(op).admit(arguments);
+    // The rank that Mul and Fill refuse binds the program's calls, and not those of our kernels.
+    if (InsideKernel::active() && exceeds_operator_rank(arguments)) {
+      return run_on_host(op, keys, device, stack);
+    }
     Results results;
     try {
       const InsideKernel inside;
       kernel_(arguments, results);
     } catch (const NotNative&) {
-      return run_on_host(op, keys, stack);
+      return run_on_host(op, keys, device, stack);
     }
     torch::jit::drop(*stack, count);
     for (c10::IValue& result : results) stack->push_back(std::move(result));

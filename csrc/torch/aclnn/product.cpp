@@ -12,6 +12,8 @@
 #include "aclnnop/aclnn_matmul.h"
 #include "aclnnop/aclnn_mm.h"
 #include "torch/aclnn/structured.h"
+#include "torch/rules/chip_rules.h"
+#include "torch/rules/gate.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {
@@ -50,24 +52,29 @@ const Registration kProduct([] {
   structured<at::meta::structured_addmm>({"addmm", "addmm_", "addmm.out"}, addmm);
 });
 
-// Whether nothing needs to see how a product with this operand decomposes: neither autograd, nor a
-// tensor subclass, mode or transform.
+// Whether aclnnMatmul takes the operand, and autograd need not see how the product decomposes.
 bool is_plain_operand(const Tensor& tensor) {
-  constexpr int64_t kOperatorRank = 8;
   const c10::ScalarType dtype = tensor.scalar_type();
   return (dtype == c10::kFloat || dtype == c10::kHalf || dtype == c10::kBFloat16) &&
-         !at::isTensorSubclassLike(tensor) && !tensor.is_nested() && !tensor.is_neg() &&
-         !tensor._is_zerotensor() && tensor.dim() >= 2 && tensor.dim() <= kOperatorRank &&
+         !tensor.is_neg() && !tensor._is_zerotensor() && tensor.dim() >= 2 &&
+         tensor.dim() <= kMaxOperatorRank &&
          !(tensor.requires_grad() && c10::GradMode::is_enabled()) &&
          !tensor._fw_grad(/*level=*/0).defined();
 }
 
-// matmul has no derivative of its own, so only such calls can be one launch, as on a card. The
-// others, and those that are in error, decompose into mm and bmm.
+// A card runs matmul whole, so its own rules apply and not those of mm or bmm. It has no derivative
+// in PyTorch, so only plain operands can be one launch. The others, and errors, decompose.
 Tensor matmul(const Tensor& self, const Tensor& other) {
+  // A subclass, mode or transform, or a sparse layout, is to see the parts.
+  if (at::areAnyTensorSubclassLike({self, other}) || self.is_nested() || other.is_nested()) {
+    return at::native::matmul(self, other);
+  }
+  static const Gate& gate =
+      Gate::of(c10::Dispatcher::singleton().findSchemaOrThrow("aten::matmul", ""));
+  gate.admit({self, other});
+  const InsideKernel inside;
   if (!is_plain_operand(self) || !is_plain_operand(other) || self.dim() + other.dim() == 4 ||
-      self.scalar_type() != other.scalar_type() || self.device() != other.device() ||
-      self.size(-1) != other.size(-2)) {
+      self.scalar_type() != other.scalar_type() || self.size(-1) != other.size(-2)) {
     return at::native::matmul(self, other);
   }
   c10::DimVector shape = at::infer_size_dimvector(self.sizes().slice(0, self.dim() - 2),
@@ -79,6 +86,9 @@ Tensor matmul(const Tensor& self, const Tensor& other) {
 }
 
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { library.impl("matmul", matmul); }
+
+// For when autograd is skipped, as in inference mode.
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) { library.impl("matmul", matmul); }
 
 }  // namespace
 }  // namespace hostnpu::backend

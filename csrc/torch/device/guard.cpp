@@ -46,8 +46,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     c10::DeviceCapability capability;
     capability.capability_data.capability_bits = 0;
     for (int index = 0; index < c10::NumScalarTypes; ++index) {
-      const aclDataType type = to_acl(static_cast<c10::ScalarType>(index));
-      if (type != ACL_DT_UNDEFINED && (chip_info().dtypes >> type & 1) != 0) {
+      if (chip_has_dtype(to_acl(static_cast<c10::ScalarType>(index)))) {
         capability.capability_data.capability_bits |= uint64_t{1} << index;
       }
     }

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "torch/device/dtype.h"
 #include "torch/device/status.h"
+#include "torch/tensor/extent.h"
 
 namespace hostnpu::backend::hccl {
 
@@ -32,21 +32,10 @@ Buffer Call::open(const at::Tensor& tensor, hostnpuAccess access) {
   device_ = tensor.device().index();
   tensors_.push_back(tensor);
 
-  Buffer buffer{nullptr, tensor.numel(), tensor.scalar_type()};
-  const void* address = nullptr;
-  if (buffer.count > 0) {
-    const size_t needed = (tensor.storage_offset() * tensor.itemsize()) + buffer.bytes();
-    TORCH_CHECK(needed <= tensor.storage().nbytes(), name(), ": A tensor of sizes ", tensor.sizes(),
-                " needs ", needed, " bytes of storage, but its storage has ",
-                tensor.storage().nbytes(), error_line(ErrorCode::DistributedParameter));
-    address = access == HOSTNPU_ACCESS_READ ? tensor.const_data_ptr() : tensor.mutable_data_ptr();
-    void* host = nullptr;
-    check(hostnpuGetHostPointer(address, buffer.bytes(), &host), "hostnpuGetHostPointer");
-    buffer.data = static_cast<std::byte*>(host);
-  }
-  operands_.push_back({address, buffer.bytes(), to_acl(buffer.dtype), tensor.sizes().size(),
-                       tensor.sizes().data(), tensor.strides().data(), access});
-  return buffer;
+  check_within_storage(tensor);
+  const hostnpuOperand& operand = operands_.emplace_back(operand_of(tensor, access));
+  return {static_cast<std::byte*>(host_pointer(operand.address, operand.bytes)), tensor.numel(),
+          tensor.scalar_type()};
 }
 
 std::vector<Buffer> Call::open_each(const std::vector<at::Tensor>& tensors, hostnpuAccess access) {

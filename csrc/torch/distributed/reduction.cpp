@@ -16,9 +16,8 @@ namespace {
 std::vector<c10::ScalarType> reducible_dtypes() {
   using enum c10::ScalarType;
   std::vector dtypes{Bool, Byte, Char, Short, Int, Long, Half, Float};
-  const hostnpuInfo& chip = chip_info();
-  if ((chip.dtypes >> ACL_BF16 & 1) != 0) dtypes.push_back(BFloat16);
-  if (std::string_view(chip.family) == "950") dtypes.insert(dtypes.end(), {Double, UInt64});
+  if (chip_has_dtype(ACL_BF16)) dtypes.push_back(BFloat16);
+  if (std::string_view(chip_info().family) == "950") dtypes.insert(dtypes.end(), {Double, UInt64});
   return dtypes;
 }
 

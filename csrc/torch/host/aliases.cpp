@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "torch/device/allocator.h"
-#include "torch/device/dtype.h"
 #include "torch/device/status.h"
 #include "torch/host/sparse.h"
+#include "torch/tensor/extent.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -19,33 +19,6 @@ constexpr c10::DispatchKeySet kValueKeys({DispatchKey::Conjugate, DispatchKey::N
                                           DispatchKey::ZeroTensor});
 
 constexpr int64_t kBytesPerCopyTask = int64_t{1} << 18;
-
-void* host_pointer(const void* address, size_t bytes) {
-  void* host = nullptr;
-  if (address != nullptr && bytes > 0) {
-    check(hostnpuGetHostPointer(address, bytes, &host), "hostnpuGetHostPointer");
-  }
-  return host;
-}
-
-// From the first element to the end of the last.
-size_t span_bytes(const at::Tensor& tensor) {
-  if (tensor.numel() == 0 || tensor._is_zerotensor()) return 0;
-  const c10::IntArrayRef sizes = tensor.sizes();
-  const c10::IntArrayRef strides = tensor.strides();
-  int64_t last = 0;
-  for (size_t axis = 0; axis < sizes.size(); ++axis) last += (sizes[axis] - 1) * strides[axis];
-  return (last + 1) * tensor.itemsize();
-}
-
-void check_within_storage(const at::Tensor& tensor) {
-  const size_t bytes = span_bytes(tensor);
-  const size_t end = tensor.storage_offset() * tensor.itemsize() + bytes;
-  TORCH_CHECK(bytes == 0 || end <= tensor.storage().nbytes(), "A tensor of shape ", tensor.sizes(),
-              " needs a storage of ", end, " bytes, but its storage has ",
-              tensor.storage().nbytes(), ". Was the storage resized or freed?",
-              error_line(ErrorCode::Parameter));
-}
 
 void copy_layout(const at::Tensor& to, const at::Tensor& from) {
   to.unsafeGetTensorImpl()->set_sizes_and_strides(from.sizes(), from.strides(),
@@ -216,13 +189,7 @@ c10::SmallVector<hostnpuOperand, 6> Aliases::operands() const {
   c10::SmallVector<hostnpuOperand, 6> operands;
   for (const auto& [tensor, host, access] : tensors_) {
     if (tensor.layout() != c10::kStrided || tensor._is_zerotensor()) continue;
-    operands.push_back({.address = tensor.const_data_ptr(),
-                        .bytes = span_bytes(tensor),
-                        .dtype = to_acl(tensor.scalar_type()),
-                        .rank = tensor.sizes().size(),
-                        .shape = tensor.sizes().data(),
-                        .strides = tensor.strides().data(),
-                        .access = static_cast<hostnpuAccess>(access)});
+    operands.push_back(operand_of(tensor, static_cast<hostnpuAccess>(access)));
   }
   return operands;
 }

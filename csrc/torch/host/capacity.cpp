@@ -9,7 +9,7 @@
 
 #include "torch/device/allocator.h"
 #include "torch/device/chip.h"
-#include "torch/rules/tensors.h"
+#include "torch/rules/boxed_tensors.h"
 
 namespace hostnpu::backend {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "torch/rules/per_operator.h"
-#include "torch/rules/tensors.h"
+#include "torch/rules/boxed_tensors.h"
+#include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
 namespace {

@@ -10,7 +10,7 @@
 #include "torch/host/route.h"
 #include "torch/rules/composites.h"
 #include "torch/rules/gate.h"
-#include "torch/rules/per_operator.h"
+#include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -49,8 +49,8 @@ bool contains(c10::ArrayRef<std::string_view> names, std::string_view name) {
 bool is_aten(const c10::OperatorName& name) { return name.getNamespace() == "aten"; }
 
 void route(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
-  Gate::of(op).admit(torch::jit::last(*stack, op.schema().arguments().size()));
-  run_on_host(op, keys, stack);
+  const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
+  run_on_host(op, keys, Gate::of(op).admit(arguments), stack);
 }
 
 // Only aten's kernels are known not to keep an argument, whose alias would outlive its memory.

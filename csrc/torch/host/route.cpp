@@ -13,9 +13,10 @@
 #include "torch/host/aliases.h"
 #include "torch/host/capacity.h"
 #include "torch/host/conversions.h"
+#include "torch/rules/boxed_tensors.h"
 #include "torch/rules/per_operator.h"
 #include "torch/rules/refusal.h"
-#include "torch/rules/tensors.h"
+#include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -77,20 +78,6 @@ struct HostOperator {
   // The host needs a value or a size from the device, so a card would wait for the stream.
   bool synchronises;
 };
-
-c10::DeviceIndex device_of(c10::ArrayRef<c10::IValue> arguments) {
-  c10::DeviceIndex index = -1;
-  for (const c10::IValue& argument : arguments) {
-    if (argument.isDevice() && argument.toDevice().is_privateuseone()) {
-      index = argument.toDevice().index();
-    }
-    for_each_tensor(argument, [&](const at::Tensor& tensor) {
-      if (tensor.is_privateuseone()) index = tensor.device().index();
-    });
-    if (index >= 0) return index;
-  }
-  return current_torch_stream(-1).device_index();
-}
 
 // The CPU could compute in bfloat16, but that would hide what the chip cannot do.
 void refuse_bfloat16(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments) {
@@ -163,12 +150,12 @@ c10::DispatchKey cpu_key(c10::DispatchKeySet keys) {
   return keys.has(DispatchKey::SparsePrivateUse1) ? DispatchKey::SparseCPU : DispatchKey::CPU;
 }
 
-void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::DeviceIndex device,
+                 Stack* stack) {
   const HostOperator& facts = per_operator(op, [&] { return HostOperator(op); });
   const c10::ArrayRef<c10::IValue> arguments = torch::jit::last(*stack, facts.roles.size());
-  if (facts.is_launch && (chip_info().dtypes >> ACL_BF16 & 1) == 0) refuse_bfloat16(op, arguments);
+  if (facts.is_launch && !chip_has_dtype(ACL_BF16)) refuse_bfloat16(op, arguments);
 
-  const c10::DeviceIndex device = device_of(arguments);
   const c10::impl::ExcludeDispatchKeyGuard below_autograd(kKeysAboveKernels);
   Aliases aliases(device);
   Stack results = host_arguments(facts, arguments, device, aliases);

@@ -11,8 +11,10 @@ class OperatorHandle;
 namespace hostnpu::backend {
 
 // Replaces the arguments of an aten operator on `stack` with its results. A native kernel calls
-// this for a dtype or option that it lacks, after the call has passed its Gate.
-void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack);
+// this for a dtype or option that it lacks, after the call has passed its Gate, which gives
+// `device`.
+void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::DeviceIndex device,
+                 torch::jit::Stack* stack);
 
 // The key of the CPU kernel for a call with these keys: strided, or of a sparse layout.
 c10::DispatchKey cpu_key(c10::DispatchKeySet keys);

@@ -4,9 +4,10 @@
 
 #include "torch/device/chip.h"
 #include "torch/device/options.h"
+#include "torch/rules/boxed_tensors.h"
 #include "torch/rules/per_operator.h"
 #include "torch/rules/refusal.h"
-#include "torch/rules/tensors.h"
+#include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -87,6 +88,7 @@ ChipRules::ChipRules(const c10::OperatorHandle& op) : op_(op) {
   const std::string_view chip = chip_info().family;
   name_ = op.operator_name().name;
   falls_back_ = falls_back(family);
+  refuses_rank_itself_ = has_documented_rank(family);
   takes_sparse_ = std::ranges::count(kSparseOnCard, family) > 0;
   for (const Refusal& refusal : refusals()) {
     if (refusal.family == family && (refusal.chips.empty() || has_word(refusal.chips, chip)) &&
@@ -118,7 +120,7 @@ bool ChipRules::refuses(const c10::Argument& argument, const at::Tensor& tensor)
   // A card would have moved the tensor to the CPU, which has neither of the limits below.
   if (falls_back_) return false;
   if (tensor.dim() > kMaxOperatorRank) {
-    refuse_rank(name_, argument.name(), tensor.dim());
+    if (!refuses_rank_itself_) refuse_rank(name_, argument.name(), tensor.dim());
     return true;
   }
   for (const auto& [dtypes, refusal] : refusals_) {
@@ -175,8 +177,10 @@ bool tolerate(const std::string& finding) {
   return true;
 }
 
-void check_copy_rank(const at::Tensor& destination) {
-  if (destination.dim() > kMaxOperatorRank && !InsideKernel::active()) {
+void check_copy_rank(const at::Tensor& destination, const at::Tensor& source) {
+  // A conversion is left to Cast, which refuses the rank in either mode.
+  if (destination.dim() > kMaxOperatorRank && !InsideKernel::active() &&
+      destination.scalar_type() == source.scalar_type()) {
     refuse_rank("aclnnInplaceCopy", "selfRef", destination.dim());
   }
 }

@@ -45,7 +45,7 @@ class ChipRules {
 
   explicit ChipRules(const c10::OperatorHandle& op);
 
-  // Whether a card would refuse the tensor, which is reported then.
+  // Whether a card would refuse the tensor. That is reported, unless the kernel is about to.
   bool refuses(const c10::Argument& argument, const at::Tensor& tensor) const;
   void report_fallback() const;
   void report_if_untested(const at::Tensor& tensor) const;
@@ -56,6 +56,7 @@ class ChipRules {
   Dtypes unlisted_ = 0;
   Dtypes noteworthy_ = 0;
   bool falls_back_;
+  bool refuses_rank_itself_;
   bool takes_sparse_;
 };
 
@@ -63,7 +64,7 @@ class ChipRules {
 [[nodiscard]] bool tolerate(const std::string& finding);
 
 // The rule for a copy within a device, which is not a call of a gated operator.
-void check_copy_rank(const at::Tensor& destination);
+void check_copy_rank(const at::Tensor& destination, const at::Tensor& source);
 
 inline bool is_channels_last(std::optional<c10::MemoryFormat> format) {
   return format == c10::MemoryFormat::ChannelsLast || format == c10::MemoryFormat::ChannelsLast3d;

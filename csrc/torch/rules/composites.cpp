@@ -8,7 +8,7 @@
 #include <torch/library.h>
 
 #include "torch/rules/chip_rules.h"
-#include "torch/rules/per_operator.h"
+#include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
 namespace {

@@ -3,10 +3,10 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "torch/device/streams.h"
+#include "torch/rules/boxed_tensors.h"
 #include "torch/rules/chip_rules.h"
 #include "torch/rules/per_operator.h"
 #include "torch/rules/placement.h"
-#include "torch/rules/tensors.h"
 
 namespace hostnpu::backend {
 namespace {

@@ -5,7 +5,6 @@
 
 #include <mutex>
 #include <shared_mutex>
-#include <string_view>
 #include <unordered_map>
 
 namespace hostnpu::backend {
@@ -26,18 +25,6 @@ const auto& per_operator(const c10::OperatorHandle& op, Make&& make) {
   auto value = make();
   const std::unique_lock lock(cache.mutex);
   return cache.values.try_emplace(op, std::move(value)).first->second;
-}
-
-// The name that all forms of an operator share: "add" for aten::add_.Tensor and aten::add.out.
-inline std::string_view family_name(const c10::OperatorName& op) {
-  std::string_view name = op.name;
-  name.remove_prefix(name.rfind(':') + 1);
-  if (name.ends_with('_') && !name.ends_with("__")) name.remove_suffix(1);
-  return name;
-}
-
-inline bool is_written(const c10::Argument& argument) {
-  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
 }
 
 }  // namespace hostnpu::backend

@@ -3,7 +3,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "torch/device/status.h"
-#include "torch/rules/per_operator.h"
+#include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
 namespace {

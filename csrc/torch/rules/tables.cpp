@@ -93,6 +93,8 @@ bool is_whole_on_card(std::string_view family) {
   return std::ranges::count(kWholeOnCard, family) > 0;
 }
 
+bool has_documented_rank(std::string_view family) { return family == "mul" || family == "fill"; }
+
 std::string_view listed_name(std::string_view family) {
   for (const auto& [kernel, api] : kListedNames) {
     if (kernel == family) return api;

@@ -33,6 +33,9 @@ bool falls_back(std::string_view family);
 // and not to its parts.
 bool is_whole_on_card(std::string_view family);
 
+// Whether its aclnn operators have a documented limit on rank, which they enforce in either mode.
+bool has_documented_rank(std::string_view family);
+
 // The dtypes of the first input that the vendor's tables list for the chips in kListedChips.
 std::span<const DtypeList> listed_dtypes();
 inline constexpr std::string_view kListedChips = "A2 A3 950";

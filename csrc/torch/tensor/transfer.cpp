@@ -16,29 +16,13 @@
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
 #include "torch/rules/chip_rules.h"
+#include "torch/tensor/extent.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {
 namespace {
 
 c10::DeviceIndex index_of(const at::Tensor& tensor) { return tensor.device().index(); }
-
-// From the first element to the end of the last.
-size_t extent(const at::Tensor& tensor) {
-  int64_t last = 0;
-  for (int64_t axis = 0; axis < tensor.dim(); ++axis) {
-    last += (tensor.sizes()[axis] - 1) * tensor.strides()[axis];
-  }
-  return (last + 1) * tensor.itemsize();
-}
-
-// The runtime knows only segments, so it could not tell a neighbour's block from the tensor's.
-void check_storage(const at::Tensor& tensor) {
-  const size_t needed = tensor.storage_offset() * tensor.itemsize() + extent(tensor);
-  TORCH_CHECK(needed <= tensor.storage().nbytes(), "A tensor of sizes ", tensor.sizes(), " on ",
-              tensor.device(), " needs ", needed, " bytes of storage, but its storage has ",
-              tensor.storage().nbytes(), ". Was the storage resized?");
-}
 
 // A dtype that every copy supports, with the same width.
 c10::ScalarType raw_type(const at::Tensor& tensor) {
@@ -97,12 +81,13 @@ void copy_through_host(const at::Tensor& destination, const at::Tensor& source,
                        aclrtStream stream) {
   const bool raw = same_encoding(destination, source);
   c10::SmallVector<hostnpuOperand, 2> operands;
-  const auto open = [&](const at::Tensor& tensor, const void* address, hostnpuAccess access) {
-    void* data = const_cast<void*>(address);
+  const auto open = [&](const at::Tensor& tensor, hostnpuAccess access) {
+    hostnpuOperand operand = operand_of(tensor, access);
+    void* data = const_cast<void*>(operand.address);
     if (!tensor.is_cpu()) {
-      operands.push_back({address, extent(tensor), to_acl(raw_type(tensor)), tensor.sizes().size(),
-                          tensor.sizes().data(), tensor.strides().data(), access});
-      check(hostnpuGetHostPointer(address, operands.back().bytes, &data), "hostnpuGetHostPointer");
+      operand.dtype = to_acl(raw_type(tensor));
+      operands.push_back(operand);
+      data = host_pointer(operand.address, operand.bytes);
     }
     if (raw) return cpu_alias(data, tensor, raw_type(tensor));
     at::Tensor alias = cpu_alias(data, tensor, tensor.scalar_type());
@@ -110,8 +95,8 @@ void copy_through_host(const at::Tensor& destination, const at::Tensor& source,
     alias._set_neg(tensor.is_neg());
     return alias;
   };
-  at::Tensor to = open(destination, destination.mutable_data_ptr(), HOSTNPU_ACCESS_WRITE);
-  const at::Tensor from = open(source, source.const_data_ptr(), HOSTNPU_ACCESS_READ);
+  at::Tensor to = open(destination, HOSTNPU_ACCESS_WRITE);
+  const at::Tensor from = open(source, HOSTNPU_ACCESS_READ);
   check(hostnpuAwaitTurn(stream), "hostnpuAwaitTurn");
   check(hostnpuDeclareHostLaunch(nullptr, operands.data(), operands.size(), stream),
         "hostnpuDeclareHostLaunch");
@@ -200,7 +185,7 @@ void transfer_between_devices(const at::Tensor& destination, const at::Tensor& s
 
 at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
   if (source.device() == destination.device()) {
-    check_copy_rank(destination);
+    check_copy_rank(destination, source);
     copy_on_device(destination, source);
     return destination;
   }
@@ -212,8 +197,8 @@ at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bo
   const at::Tensor expanded =
       source.sizes() == destination.sizes() ? source : source.expand(destination.sizes());
   if (destination.numel() == 0) return destination;
-  check_storage(source);
-  check_storage(destination);
+  check_within_storage(source);
+  check_within_storage(destination);
 
   if (source.is_cpu() || destination.is_cpu()) {
     transfer_with_host(destination, expanded, non_blocking);
@@ -225,7 +210,7 @@ at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bo
 
 c10::Scalar local_scalar_dense(const at::Tensor& self) {
   TORCH_CHECK(self.numel() > 0, "_local_scalar_dense: Empty tensor not supported");
-  check_storage(self);
+  check_within_storage(self);
   alignas(c10::complex<double>) std::array<std::byte, sizeof(c10::complex<double>)> value{};
   aclrtStream stream = current_stream(index_of(self));
   check(aclrtMemcpyAsync(value.data(), value.size(), self.const_data_ptr(), self.itemsize(),

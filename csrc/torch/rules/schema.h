@@ -1,0 +1,22 @@
+// What the rules and the host route read from an operator's schema.
+#pragma once
+
+#include <ATen/core/function_schema.h>
+
+#include <string_view>
+
+namespace hostnpu::backend {
+
+// The name that all forms of an operator share: "add" for aten::add_.Tensor and aten::add.out.
+inline std::string_view family_name(const c10::OperatorName& op) {
+  std::string_view name = op.name;
+  name.remove_prefix(name.rfind(':') + 1);
+  if (name.ends_with('_') && !name.ends_with("__")) name.remove_suffix(1);
+  return name;
+}
+
+inline bool is_written(const c10::Argument& argument) {
+  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
+}  // namespace hostnpu::backend
