@@ -34,10 +34,18 @@ def main() -> None:
     parser.add_argument("--batches", type=int, default=3, help="how many to take from the text")
     parser.add_argument("--epochs", type=int, default=4)
     arguments = parser.parse_args()
+    if min(arguments.batches, arguments.epochs) < 1:
+        parser.error("--batches and --epochs must be at least 1")
+    try:
+        text = arguments.text.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        sys.exit(f"Cannot read {arguments.text} as UTF-8 text: {error}")
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(arguments.model)
+    except (OSError, ValueError) as error:
+        sys.exit(f"Cannot load the language model {arguments.model}: {error}")
 
     needed = arguments.batches * BATCH * LENGTH
-    tokenizer = AutoTokenizer.from_pretrained(arguments.model)
-    text = arguments.text.read_text(encoding="utf-8-sig")
     tokens = tokenizer(text, truncation=True, max_length=needed).input_ids
     if len(tokens) < needed:
         sys.exit(f"{arguments.text} has {len(tokens)} tokens, and {needed} are needed")

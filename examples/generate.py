@@ -17,6 +17,8 @@ def main() -> None:
     parser.add_argument("--prompt", default="The best way to test a program is")
     parser.add_argument("--tokens", type=int, default=32, help="how many to generate")
     arguments = parser.parse_args()
+    if arguments.tokens < 1 or not arguments.prompt:
+        parser.error("--tokens must be at least 1, and --prompt must not be empty")
 
     try:
         tokenizer = AutoTokenizer.from_pretrained(arguments.model)

@@ -14,44 +14,12 @@ from hostnpu.report import model, page, text
 from hostnpu.report.timeline import MAX_SPANS, Timeline
 
 FIELDS = ("command", "file", "source", "message", "operator", "error")
-TAGS = set(
-    [
-        "html",
-        "head",
-        "meta",
-        "title",
-        "style",
-        "body",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "p",
-        "ul",
-        "li",
-        "b",
-        "a",
-        "code",
-        "div",
-        "span",
-        "small",
-        "section",
-        "details",
-        "summary",
-        "table",
-        "tbody",
-        "tr",
-        "th",
-        "td",
-        "figure",
-        "figcaption",
-        "svg",
-        "line",
-        "rect",
-        "path",
-        "text",
-    ]
-)
+TAGS = {
+    *("html", "head", "meta", "title", "style", "body", "section", "h1", "h2", "h3", "h4"),
+    *("p", "ul", "li", "b", "a", "code", "div", "span", "small", "details", "summary"),
+    *("table", "tbody", "tr", "th", "td"),
+    *("figure", "figcaption", "svg", "line", "rect", "path", "text"),
+}
 
 
 def markup(field):

@@ -16,10 +16,9 @@ ALLOWED = {
     "python": {"C headers", "torch", "PyTorch", "Python"},
 }
 
-# By the first part of an included path. Ours are in quotes, which tells our torch/ from PyTorch's.
-QUOTED = dict.fromkeys(("acl", "aclnn", "aclnnop", "acldvppop", "hostnpu"), "C headers")
-BRACKETED = {
-    **QUOTED,
+# By the first part of an included path. Only the quotes tell our torch/ from PyTorch's.
+OWNERS = {
+    **dict.fromkeys(("acl", "aclnn", "aclnnop", "acldvppop", "hostnpu"), "C headers"),
     **dict.fromkeys(("Eigen", "eigen3", "unsupported"), "Eigen"),
     **dict.fromkeys(("ATen", "c10", "caffe2", "kineto", "torch"), "PyTorch"),
     **dict.fromkeys(("pybind11", "Python.h"), "Python"),
@@ -50,4 +49,4 @@ def _owner(quoted: bool, path: str) -> str | None:
         return "a relative path"
     if quoted and first in ALLOWED:
         return first
-    return BRACKETED.get(first)
+    return OWNERS.get(first)

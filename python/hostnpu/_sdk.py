@@ -45,7 +45,8 @@ def prefix() -> Path:
 
 def call(function: str, *arguments: object) -> None:
     if getattr(_library(), function)(*arguments) != 0:
-        raise SdkError(_library().aclGetRecentErrMsg().decode(errors="replace").strip())
+        message = _library().aclGetRecentErrMsg().decode(errors="replace")
+        raise SdkError(message.strip().removeprefix(f"{function}: "))
 
 
 def dtypes_in(mask: int) -> tuple[str, ...]:

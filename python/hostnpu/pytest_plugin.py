@@ -15,8 +15,7 @@ from hostnpu._text import printable
 from hostnpu.report import text
 from hostnpu.report.model import KINDS, Finding, checked_kinds, describe
 
-_OPTIONS = {
-    "npu_chip": "the chip to simulate: a soc or a family",
+_SWITCHES = {
     "npu_strict": "fail as the card would",
     "npu_fail_on_findings": "fail each test that has a finding",
 }
@@ -30,11 +29,12 @@ _FATAL_KINDS = pytest.StashKey[set[str]]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("hostnpu")
-    for name, purpose in _OPTIONS.items():
-        is_flag = name != "npu_chip"
-        flag = "--" + name.replace("_", "-")
-        group.addoption(flag, action="store_true" if is_flag else "store", help=purpose)
-        parser.addini(name, purpose, type="bool" if is_flag else "string")
+    purpose = "the chip to simulate: a soc or a family"
+    group.addoption("--npu-chip", help=purpose)
+    parser.addini("npu_chip", purpose)
+    for name, purpose in _SWITCHES.items():
+        group.addoption("--" + name.replace("_", "-"), action="store_true", help=purpose)
+        parser.addini(name, purpose, type="bool")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -39,10 +39,11 @@ def test_info_follows_the_environment():
     assert info["versions"]["torch"].partition("+")[0] == torch.__version__.partition("+")[0]
 
 
-def test_a_bad_setting_is_a_message():
-    result = run_python("-m", "hostnpu", "info", check=False, chip="4090")
+@pytest.mark.parametrize("variable", ["HOSTNPU_CHIP", "HOSTNPU"])
+def test_a_bad_setting_is_a_message(variable):
+    result = run_python("-m", "hostnpu", "info", check=False, **{variable: "4090"})
     assert (result.returncode, result.stdout) == (1, "")
-    assert "HOSTNPU_CHIP" in result.stderr and "Traceback" not in result.stderr
+    assert result.stderr.startswith(f"hostnpu: {variable}") and "4090" in result.stderr
 
 
 def test_ops_lists_the_documented_dtypes(capsys):

@@ -13,8 +13,6 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from hostnpu._sdk import SdkError
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
@@ -28,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status = arguments.run(arguments)
         sys.stdout.flush()
-    except SdkError as error:
+    except RuntimeError as error:  # A bad setting, or a missing SDK.
         print(f"hostnpu: {error}", file=sys.stderr)
         return 1
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

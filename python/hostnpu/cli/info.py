@@ -9,7 +9,7 @@ from typing import Any
 
 from hostnpu import _sdk, _settings, support_table
 from hostnpu._text import size
-from hostnpu_standin import enabled
+from hostnpu_standin import check_setting, enabled
 
 
 def add_parser(subparsers: Any) -> None:
@@ -26,6 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def gather() -> dict[str, Any]:
+    check_setting()
     settings = _settings.read()
     acl_version = [ctypes.c_int32() for _ in range(3)]
     _sdk.call("aclrtGetVersion", *map(ctypes.byref, acl_version))

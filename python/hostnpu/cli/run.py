@@ -140,7 +140,7 @@ def _files(
         if given is None:
             continue
         path = _writable(given)
-        if path.resolve() in [Path(other).resolve() for other in (command[0], *files)]:
+        if path.resolve() in map(Path.resolve, [Path(command[0]), *files]):
             raise ValueError(
                 f"the report {str(path)!r} would overwrite the script or the other report"
             )

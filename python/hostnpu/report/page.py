@@ -22,6 +22,7 @@ th:last-child, td:last-child { padding-right: 0; }
 .operators :is(th, td):nth-child(n+3) { text-align: right; font-variant-numeric: tabular-nums; }
 @media (max-width: 44rem) {
   th, td { font-size: 12px; padding-right: .4rem; white-space: normal; vertical-align: top; }
+  .chips :is(th, td):last-child { display: none; }
   .operators td:first-child { overflow-wrap: anywhere; }
 }
 
