@@ -6,7 +6,6 @@ The arguments name models of `support.models`. With none, the small network is t
 
 import contextlib
 import ctypes
-import gc
 import sys
 
 import torch
@@ -44,6 +43,11 @@ def runs_out(training, count):
     return False
 
 
+def await_autograd():
+    """Its thread lets go of a failed pass only after the caller has got the error."""
+    torch.empty(0, device="npu", requires_grad=True).backward(torch.empty(0, device="npu"))
+
+
 def fail_each_allocation(training):
     network = training.network
     start = {name: value.cpu() for name, value in network.state_dict().items()}
@@ -60,8 +64,7 @@ def fail_each_allocation(training):
         assert runs_out(training, count), f"allocation {count} failed unnoticed"
         assert torch.equal(training.weights(), before), f"allocation {count} harmed a weight"
         network.zero_grad()
-        if torch.npu.memory_allocated() != held:
-            gc.collect()
+        await_autograd()
         assert torch.npu.memory_allocated() == held, f"allocation {count} leaked"
         training.step()
         assert torch.equal(training.weights(), after), f"allocation {count} spoilt the next step"

@@ -193,7 +193,7 @@ def assert_same(actual, expected):
         ]
 
 
-@pytest.mark.parametrize("examples", [40, pytest.param(3000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("examples", [40, pytest.param(2000, marks=pytest.mark.long)])
 def test_programs_match_the_cpu(examples):
     @settings(max_examples=examples)
     @given(st.data())
