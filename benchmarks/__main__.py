@@ -12,25 +12,14 @@ import torch
 
 from benchmarks import suites
 from benchmarks.chips import measure_on
+from benchmarks.formats import VERDICTS, duration, target
 from benchmarks.harness import Case, measure
-
-VERDICTS = {True: "met", False: "MISSED", None: ""}
 
 
 def all_cases() -> Iterator[tuple[str, Case]]:
     for module in pkgutil.iter_modules(suites.__path__):
         for case in importlib.import_module(f"{suites.__name__}.{module.name}").cases():
             yield f"{module.name}/{case.name}", case
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e6:.2f} us" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
-
-
-def target(case: Case) -> str:
-    if case.max_extra_seconds is not None:
-        return f"+{case.max_extra_seconds * 1e3:g} ms"
-    return "" if case.target is None else f"{case.target:.2f}"
 
 
 def main() -> None:
@@ -68,8 +57,8 @@ def main() -> None:
         result = measure_on(case.chip, name, seconds) if case.chip else measure(case, seconds)
         torch.npu.empty_cache()
         times = map(duration, (result.seconds, result.baseline_seconds))
-        verdict = VERDICTS[result.met]
-        print(row(name, *times, f"{result.ratio:.2f}", target(case), verdict), flush=True)
+        verdict = target(case.target, case.max_extra_seconds), VERDICTS[result.met]
+        print(row(name, *times, f"{result.ratio:.2f}", *verdict), flush=True)
         bounds = {"target": case.target, "max_extra_seconds": case.max_extra_seconds}
         records.append({"name": name, **bounds, **dataclasses.asdict(result)})
     if arguments.json:
