@@ -26,7 +26,9 @@ Plan scaled(const A& a, const B& b, const Scalar& alpha, const Tensor& out) {
 template <FormulaName kName>
 Plan accumulate(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
                 const Scalar& value) {
-  const DType common = *promote(self.dtype, common_type(tensor1, tensor2));
+  Tensor product = tensor1;
+  product.dtype = common_type(tensor1, tensor2);
+  const DType common = common_type(self, product);
   require_fits("value", value, kernels::compute_type(common));
   return map<kName>(common, self, self, tensor1, tensor2, value);
 }

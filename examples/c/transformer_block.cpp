@@ -42,8 +42,8 @@ class Device {
   // A matrix with the elements value(row, column).
   template <class T = float, class Function>
   Tensor matrix(int64_t rows, int64_t columns, Function value, aclDataType dtype = ACL_FLOAT) {
-    std::vector<T> values;
-    for (int64_t i = 0; i < rows * columns; ++i) values.push_back(value(i / columns, i % columns));
+    std::vector<T> values(rows * columns);
+    for (int64_t i = 0; i < rows * columns; ++i) values[i] = value(i / columns, i % columns);
     return tensor({rows, columns}, values.data(), dtype);
   }
 
@@ -86,8 +86,8 @@ Tensor made_up(Device& device, int64_t rows, int64_t columns, int seed) {
 Tensor linear(Device& device, Tensor x, int64_t inputs, int64_t outputs, int seed) {
   const Tensor y = device.tensor({kTokens, outputs});
   const int8_t keep_dtype = 0;
-  device.call(aclnnMatmulGetWorkspaceSize, aclnnMatmul, x, made_up(device, inputs, outputs, seed), y,
-              keep_dtype);
+  device.call(aclnnMatmulGetWorkspaceSize, aclnnMatmul, x, made_up(device, inputs, outputs, seed),
+              y, keep_dtype);
   return y;
 }
 

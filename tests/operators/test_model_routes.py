@@ -59,6 +59,21 @@ def test_greedy_generation(name, dtype):
     assert_mostly_aclnn(trace)
 
 
+@pytest.mark.parametrize("larger", [(20, 128), (2, 1280)], ids=["batch", "length"])
+def test_memory_of_a_step_grows_no_faster_than_its_tokens(larger):
+    model, _ = on_device("qwen2", torch.float32)
+
+    def peak(shape):
+        tokens = torch.randint(models.VOCABULARY, shape, device="npu")
+        model.zero_grad()
+        torch.npu.reset_peak_memory_stats()
+        before = torch.npu.memory_allocated()
+        model(input_ids=tokens, labels=tokens).loss.backward()
+        return torch.npu.max_memory_allocated() - before
+
+    assert peak(larger) <= 10 * peak((2, 128))
+
+
 @pytest.mark.parametrize("make_optimizer", OPTIMIZERS.values(), ids=OPTIMIZERS)
 def test_clipping_and_optimizers_match_the_cpu_with_no_host_launch(make_optimizer):
     def train(device):

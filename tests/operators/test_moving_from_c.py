@@ -8,7 +8,7 @@ import pytest
 from support import acl
 from support.acl import DType
 
-from .c_arguments import assert_refused, flags, ints, listed, number, octets, real, whole
+from .c_arguments import assert_refused, ints, listed, number, octets, real, whole
 
 pytestmark = pytest.mark.fresh
 

@@ -1,7 +1,5 @@
 """Reductions, softmax, the loss, normalisation and pooling, as a C program meets them."""
 
-import ctypes
-
 import numpy as np
 import pytest
 import torch
@@ -9,7 +7,7 @@ import torch
 from support import acl
 from support.acl import DType
 
-from .c_arguments import assert_refused, flags, ints, listed, number, octets, real, whole
+from .c_arguments import assert_refused, flags, ints, real, whole
 
 pytestmark = pytest.mark.fresh
 

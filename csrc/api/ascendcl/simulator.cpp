@@ -123,8 +123,8 @@ aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operan
 
 aclError hostnpuHoldMemory(const hostnpuOperand* operands, size_t count, hostnpuHold** hold) {
   return guarded(__func__, [&] {
-    check_not_null(hold, "hold");
-    *hold = static_cast<hostnpuHold*>(runtime::hold_memory(to_operands(operands, count)));
+    hostnpuHold*& result = required(hold, "hold");
+    result = static_cast<hostnpuHold*>(runtime::hold_memory(to_operands(operands, count)));
   });
 }
 

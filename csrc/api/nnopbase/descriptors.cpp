@@ -16,7 +16,8 @@ constexpr uint64_t kMaxArraySize = 1 << 20;
 // So that a count of bits fits in 64 bits too, for every dtype.
 constexpr int64_t kMaxElements = int64_t{1} << 54;
 
-void check_array(const char* name, const void* values, uint64_t size, uint64_t limit) {
+template <class T>
+void check_array(const char* name, const T* values, uint64_t size, uint64_t limit) {
   if (size > limit) ops::refuse(name, " has ", size, " entries, but may have at most ", limit, '.');
   if (size > 0 && values == nullptr) fail(Status::NullArgument, name, " is null, but is required.");
 }

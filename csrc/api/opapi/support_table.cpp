@@ -13,6 +13,7 @@ void visit_row(const ops::Operator& op, const runtime::FamilyInfo& chips,
                hostnpuOperatorVisitor visitor, void* context) {
   const bool exists = op.exists_on(chips);
   std::vector<hostnpuParameter> parameters;
+  // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): the names are whole literals.
   for (const ops::Parameter& parameter : op.parameters) {
     const DTypeSet accepted = exists ? parameter.dtypes & chips.dtypes : DTypeSet{};
     parameters.push_back(
@@ -25,6 +26,7 @@ void visit_row(const ops::Operator& op, const runtime::FamilyInfo& chips,
       op.summary,        op.assumed,       op.takes_images ? "NCHW, NHWC" : "ND",
       chips.name.data(), exists,           op.documented,
       parameters.size(), parameters.data()};
+  // NOLINTEND(bugprone-suspicious-stringview-data-usage)
   visitor(&row, context);
 }
 

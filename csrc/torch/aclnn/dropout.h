@@ -9,6 +9,7 @@ namespace hostnpu::backend {
 // for each element in row-major order, least significant first. A bit is 0, for dropped, with
 // probability `p`.
 at::Tensor dropout_mask(c10::IntArrayRef shape, double p, c10::ScalarType dtype,
-                        c10::DeviceIndex device, const std::optional<at::Generator>& generator = {});
+                        c10::DeviceIndex device,
+                        const std::optional<at::Generator>& generator = {});
 
 }  // namespace hostnpu::backend

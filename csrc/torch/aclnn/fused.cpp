@@ -73,7 +73,8 @@ TORCH_LIBRARY_FRAGMENT(hostnpu, library) {
   const std::string problem =
       "Tensor query, Tensor key, Tensor value, Tensor? pse, Tensor? mask, int sparse_mode, "
       "int pre_tokens, int next_tokens, float scale, float keep_prob, Generator? generator, ";
-  define("attention(" + problem + "Tensor(a!) max, Tensor(b!) sum, Tensor(c!) out) -> ()", attention);
+  define("attention(" + problem + "Tensor(a!) max, Tensor(b!) sum, Tensor(c!) out) -> ()",
+         attention);
   define("attention_grad(" + problem +
              "Tensor max, Tensor sum, Tensor out, Tensor dy, Tensor(a!) dq, Tensor(b!) dk, "
              "Tensor(c!) dv, Tensor(d!)? dpse) -> ()",

@@ -27,7 +27,7 @@ c10::ScalarType parameter_dtype(const Tensor& input,
     if (!is_given(*parameter)) continue;
     const c10::ScalarType own = (*parameter)->scalar_type();
     dtype = dtype.value_or(own);
-    TORCH_CHECK(own == *dtype && (own == input.scalar_type() || own == c10::kFloat),
+    TORCH_CHECK(own == dtype && (own == input.scalar_type() || own == c10::kFloat),
                 "Expected the parameters of a normalisation to be all ", input.scalar_type(),
                 ", as the input is, or all Float, but found ", own);
   }

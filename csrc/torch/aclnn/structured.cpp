@@ -28,8 +28,8 @@ void Outputs::set(size_t index, c10::IntArrayRef sizes, c10::IntArrayRef strides
     at::native::resize_output(out, sizes);
     if (!strides.empty()) out.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
   }
-  if (strides.empty() && options.memory_format_opt()) {
-    out.unsafeGetTensorImpl()->empty_tensor_restride(*options.memory_format_opt());
+  if (const auto format = options.memory_format_opt(); format && strides.empty()) {
+    out.unsafeGetTensorImpl()->empty_tensor_restride(*format);
   }
 }
 

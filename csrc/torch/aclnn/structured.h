@@ -72,7 +72,7 @@ void register_forms(const Forms& forms, size_t input_count, const StructuredKern
 
 template <class Meta, class Result, class... Inputs>
 void run_meta(Meta& op, Result (Meta::*meta)(Inputs...), c10::ArrayRef<c10::IValue> arguments) {
-  call_unboxed<Inputs...>([&](Inputs... inputs) { (op.*meta)(inputs...); }, arguments);
+  call_unboxed<Inputs...>([&](const Inputs&... inputs) { (op.*meta)(inputs...); }, arguments);
 }
 
 template <class Meta, class Result, class... Inputs>

@@ -6,10 +6,10 @@
 namespace hostnpu::backend {
 namespace {
 
+// From the earlier time, so that a plot never shows less memory than was in use.
 MemorySample merge(const MemorySample& earlier, const MemorySample& later) {
-  MemorySample peak = later.allocated > earlier.allocated ? later : earlier;
-  peak.reserved = std::max(earlier.reserved, later.reserved);
-  return peak;
+  return {earlier.time_ns, std::max(earlier.allocated, later.allocated),
+          std::max(earlier.reserved, later.reserved)};
 }
 
 }  // namespace

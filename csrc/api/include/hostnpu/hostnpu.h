@@ -40,8 +40,9 @@ aclError hostnpuSetParallelFor(hostnpuParallelFor hook);
 
 /* ---- Faults ---- */
 
-/* Reports and clears the stream's kernel fault, if it has one, without synchronising. In strict mode
- * it also reports a race on pinned memory that has been found since the last synchronisation. */
+/* Reports and clears the stream's kernel fault, if it has one, without synchronising. In strict
+ * mode it also reports a race on pinned memory that has been found since the last synchronisation.
+ */
 aclError hostnpuTakeStreamFault(aclrtStream stream);
 
 /* ---- Host launches: running the caller's own code on device memory ---- */

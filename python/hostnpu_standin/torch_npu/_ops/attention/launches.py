@@ -9,9 +9,7 @@ from ..call import Call
 from . import layout
 
 
-def mask_and_mode(
-    call: Call, run: int, rows: int, columns: int
-) -> tuple[torch.Tensor | None, int]:
+def mask_and_mode(call: Call, run: int, rows: int, columns: int) -> tuple[torch.Tensor | None, int]:
     """The operator has no prefix modes, so those become a mask that is taken as given."""
     if call.atten_mask is None or call.sparse_mode in (2, 3, 4):
         return call.atten_mask, call.sparse_mode
