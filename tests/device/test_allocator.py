@@ -152,6 +152,16 @@ def test_history_is_bounded_and_keeps_the_peak(limit):
     assert hostnpu.memory_history() == []
 
 
+@pytest.mark.fresh
+def test_a_merged_sample_starts_when_its_memory_was_first_held():
+    hostnpu.record_memory_history(2)
+    _weights = take(MIB)
+    loaded = time.monotonic_ns()
+    for step in range(8):
+        take((2 + step) * MIB)
+    assert hostnpu.memory_history()[0].time_ns <= loaded
+
+
 @pytest.mark.fresh(memory="64GiB", devices=8)
 def test_resident_memory():
     (torch.ones(16) * 2).tolist()
