@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: build demo test test-long bench docs lint format clean
+.PHONY: build demo test test-long test-asan test-tsan test-aarch64 fuzz bench docs lint format clean
 .DELETE_ON_ERROR:
 
 # Incremental. Python sources are used in place, so only C++ changes need it again.
@@ -23,6 +23,38 @@ test: build .venv/.has-test
 
 test-long: build .venv/.has-test
 	$(BIN)/python -m pytest -m long $(ARGS)
+
+# These build the libraries without PyTorch, each in build/<target>.
+# make test-asan LEVELS=avx512
+LEVELS ?= baseline
+EIGEN = $(shell $(BIN)/python -c 'from importlib.metadata import distribution; \
+  print(distribution("cmeel-eigen").locate_file("cmeel.prefix"))')
+test-asan: OPTIONS = -DHOSTNPU_SANITIZE=address,undefined
+test-tsan: OPTIONS = -DHOSTNPU_SANITIZE=thread
+test-aarch64: OPTIONS = --toolchain cmake/aarch64.cmake
+fuzz: OPTIONS = -DHOSTNPU_SANITIZE=address,undefined,fuzzer-no-link \
+  -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+
+define build_native
+$(BIN)/cmake -S . -B build/$@ -GNinja -DCMAKE_MAKE_PROGRAM=$(BIN)/ninja -DHOSTNPU_TESTS=ON \
+  -DHOSTNPU_KERNEL_LEVELS="$(LEVELS)" -DHOSTNPU_FALLBACK_PREFIX="$(EIGEN)" $(OPTIONS)
+$(BIN)/cmake --build build/$@
+endef
+
+test-asan test-tsan test-aarch64: .venv/.has-native
+	$(build_native)
+	$(BIN)/ctest --test-dir build/$@ --verbose
+
+# What the fuzzers have learnt, and an input that fails, stay in build/fuzz/tests/fuzz.
+API_SECONDS ?= 1140
+SETTINGS_SECONDS ?= 60
+run_fuzzer = cd build/fuzz/tests/fuzz && mkdir -p $(1) && \
+  ./fuzz_$(1) $(1) -max_total_time=$(2) -timeout=20 -max_len=400 -len_control=0 -print_funcs=0 \
+  -print_final_stats=1
+fuzz: .venv/.has-native
+	$(build_native)
+	$(call run_fuzzer,settings,$(SETTINGS_SECONDS))
+	$(call run_fuzzer,api,$(API_SECONDS))
 
 # make bench ARGS="<part of a suite's or a case's name> --json results.json"
 bench: build .venv/.has-test

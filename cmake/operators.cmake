@@ -198,6 +198,8 @@ function(operator name parameters summary)
     "\"${family}\", \"${header}\",\n    R\"-(${summary})-\", \"${arg_ASSUMED}\",\n"
     "    k${stem}Parameters, ${absent}, ${flags}};\n\n")
   set_property(GLOBAL APPEND_STRING PROPERTY operator_addresses "    &k${stem},\n")
+  set_property(GLOBAL APPEND PROPERTY hostnpu_operators ${name})
+  set_property(GLOBAL APPEND PROPERTY hostnpu_operator_headers ${header})
 endfunction()
 
 # Wraps a body in what its kind of file needs, and writes it unless it is there already.

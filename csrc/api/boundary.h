@@ -19,11 +19,4 @@ int guarded(const char* function, F&& body) noexcept {
   }
 }
 
-// What a pointer parameter of a runtime function points to.
-template <class T>
-T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) fail(Status::InvalidParam, name, " is null");
-  return *pointer;
-}
-
 }  // namespace hostnpu::api

@@ -10,11 +10,9 @@
 
 namespace hostnpu {
 
+// Its value can be read in BASE, WIDE and BF16. A scalar of another dtype exists to be refused.
 class Scalar {
  public:
-  // The dtypes whose value can be read. A scalar of another one exists only to be refused.
-  static constexpr DTypeSet kReadable = dtypes::kBase | dtypes::kWide | dtypes::kBFloat16;
-
   Scalar() = default;
   Scalar(const void* value, DType dtype);
   explicit Scalar(double value) : Scalar(&value, DType::Double) {}

@@ -2,22 +2,34 @@
 # nothing, because two levels of one inline function in an image would break the one-definition rule.
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-set(levels baseline)
+set(known_levels baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(APPEND levels avx2 avx512)
+  list(APPEND known_levels avx2 avx512)
   set(avx2_flags -mavx2 -mfma -mf16c)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
     -mprefer-vector-width=512)
 endif()
 
+set(levels ${HOSTNPU_KERNEL_LEVELS})
+if(NOT levels)
+  set(levels ${known_levels})
+endif()
+list(JOIN levels "," built)
+set_source_files_properties(level.cpp TARGET_DIRECTORY hostnpu_core
+  PROPERTIES COMPILE_DEFINITIONS HOSTNPU_KERNEL_LEVELS="${built}")
+
 hostnpu_sources(loops loops)
 foreach(level IN LISTS levels)
+  if(NOT level IN_LIST known_levels)
+    message(FATAL_ERROR "HOSTNPU_KERNEL_LEVELS has '${level}', but accepts: ${known_levels}")
+  endif()
   set(module hostnpu_kernels_${level})
   add_library(${module} MODULE ${loops})
   target_link_libraries(${module} PRIVATE hostnpu_core Eigen3::Eigen)
   target_compile_definitions(${module} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_NO_IO)
   # Integers wrap, as on the chip. A fused multiply-add rounds differently, so it is never implied.
-  target_compile_options(${module} PRIVATE ${${level}_flags} -O3 -fopenmp-simd -fvisibility=hidden
+  target_compile_options(${module} PRIVATE ${${level}_flags} $<$<CONFIG:Release>:-O3>
+    -fopenmp-simd -fvisibility=hidden
     -fwrapv -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
     -Wno-ignored-attributes -Wno-int-in-bool-context $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
   # `omp simd` is a wish: a level may lack the vector instruction for some dtype.

@@ -24,9 +24,7 @@ const std::filesystem::path& library_folder = *[] {
   return new std::filesystem::path(std::filesystem::absolute(image.dli_fname).parent_path());
 }();
 
-}  // namespace
-
-std::vector<std::string_view> available_levels() {
+std::vector<std::string_view> levels_of_cpu() {
   std::vector<std::string_view> levels{"baseline"};
 #ifdef __x86_64__
   // Every CPU with these two also has F16C, the third extension that the level is built with.
@@ -37,6 +35,18 @@ std::vector<std::string_view> available_levels() {
     levels.emplace_back("avx512");
   }
 #endif
+  return levels;
+}
+
+}  // namespace
+
+std::vector<std::string_view> available_levels() {
+  constexpr std::string_view kBuilt = HOSTNPU_KERNEL_LEVELS;
+  std::vector<std::string_view> levels = levels_of_cpu();
+  std::erase_if(levels, [&](std::string_view level) { return kBuilt.find(level) == kBuilt.npos; });
+  if (levels.empty()) {
+    fail(Status::NotSupported, "This CPU can run none of the kernel levels built: ", kBuilt, '.');
+  }
   return levels;
 }
 

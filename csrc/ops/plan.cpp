@@ -2,12 +2,12 @@
 
 #include "kernels/elementwise.h"
 #include "ops/checks.h"
+#include "runtime/limits.h"
 
 namespace hostnpu::ops {
 namespace {
 
 constexpr uint64_t kScratchAlignment = 64;
-constexpr uint64_t kMaxWorkspace = uint64_t{1} << 56;
 
 Plan::Step copy_step(const Tensor& destination, const Tensor& source) {
   return [=](const Memory& memory) { kernels::copy(memory(destination), memory(source)); };
@@ -22,10 +22,11 @@ void Plan::copy(const Tensor& destination, const Tensor& source) {
 Tensor Plan::scratch(DType dtype, const Dims& shape) {
   uint64_t bytes = size_of(dtype);
   for (const int64_t size : shape) {
-    if (__builtin_mul_overflow(bytes, size, &bytes)) bytes = kMaxWorkspace;
+    if (__builtin_mul_overflow(bytes, size, &bytes)) bytes = runtime::kMaxWorkspaceBytes;
   }
-  if (bytes >= kMaxWorkspace - workspace_bytes_) {
-    refuse("The workspace for a ", dtype, " tensor of shape ", shape, " is too large to address.");
+  if (bytes >= runtime::kMaxWorkspaceBytes - workspace_bytes_) {
+    refuse("The workspace for a ", dtype, " tensor of shape ", shape, " is past the limit of ",
+           runtime::kMaxWorkspaceBytes, " bytes.");
   }
   const auto offset = static_cast<int64_t>(workspace_bytes_) / size_of(dtype);
   workspace_bytes_ += (bytes + kScratchAlignment - 1) / kScratchAlignment * kScratchAlignment;

@@ -3,20 +3,12 @@
 
 #include <array>
 #include <cstddef>
-#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "runtime/allocation.h"
-#include "runtime/launch.h"
-#include "runtime/lock.h"
-#include "runtime/race/history.h"
 
 namespace hostnpu::runtime {
-
-// The caller's source line, if anything will use it. Called without the lock.
-const SourceLine* source_of_call();
 
 // Keeps that memory alive until the task has run. Made and destroyed under the lock.
 class Binding {
@@ -50,38 +42,6 @@ class Binding {
   std::array<std::byte*, kInline> hosts_{};
   std::vector<AllocationRef> more_allocations_;
   std::vector<std::byte*> more_hosts_;
-};
-
-// One call's passage through the race checker. The finding waits until the lock can be released.
-class RaceCheck {
- public:
-  explicit RaceCheck(const Actor& actor);
-
-  void check(const AllocationRef& allocation, const Operand& operand) {
-    if (enabled_ && allocation && !race_) race_ = allocation->history.find_race(actor_, operand);
-  }
-
-  // In strict mode, reports the race and throws it, so that the call does nothing.
-  void refuse_if_strict(Lock& lock) {
-    if (race_) refuse(lock);
-  }
-
-  void record(const AllocationRef& allocation, const Operand& operand) const {
-    if (enabled_ && allocation && actor_.stream != nullptr) {
-      allocation->history.record(actor_, operand);
-    }
-  }
-
-  void report(Lock& lock);
-
-  bool enabled() const { return enabled_; }
-
- private:
-  void refuse(Lock& lock);
-
-  Actor actor_;
-  bool enabled_;
-  std::optional<std::string> race_;
 };
 
 }  // namespace hostnpu::runtime

@@ -8,6 +8,7 @@
 #include "runtime/context.h"
 #include "runtime/hold.h"
 #include "runtime/host_launch.h"
+#include "runtime/race/check.h"
 #include "runtime/trace.h"
 
 namespace hostnpu::runtime {

@@ -1,4 +1,5 @@
-// Every limit of the runtime. docs/settings.md says what happens past each.
+// The limits of the runtime and of the operator API. docs/settings.md says what happens past each,
+// and a test keeps its figures equal to these.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +20,15 @@ inline constexpr uint64_t kMaxMemoryBytes = kTiB;
 inline constexpr int kMaxStreamsPerDevice = 1024;
 // Waiting on one blocked stream, or for one thread's aclrtProcessReport.
 inline constexpr size_t kMaxQueuedTasks = 65536;
+
+// Of each kind of descriptor, and of executors.
+inline constexpr uint32_t kMaxLiveObjects = 1 << 24;
+// A descriptor may have more axes than the kMaxRank that operators take.
+inline constexpr uint64_t kMaxDescribedRank = 64;
+inline constexpr uint64_t kMaxArraySize = 1 << 20;
+// A view holds and spans fewer, so that a count of its bits fits in 64 bits for every dtype.
+inline constexpr int64_t kMaxElements = int64_t{1} << 54;
+inline constexpr uint64_t kMaxWorkspaceBytes = uint64_t{1} << 56;
 
 // Between two drains of one trace.
 inline constexpr size_t kMaxTraceLaunches = 1'000'000;

@@ -11,6 +11,7 @@
 #include "runtime/context.h"
 #include "runtime/hold.h"
 #include "runtime/limits.h"
+#include "runtime/race/check.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
 

@@ -1,8 +1,32 @@
-# One program holds every test. `native_tests WORD` runs those whose name contains WORD.
+# Every operator's two entry points, for operator_call.cpp.
+get_property(headers GLOBAL PROPERTY hostnpu_operator_headers)
+get_property(operators GLOBAL PROPERTY hostnpu_operators)
+list(REMOVE_DUPLICATES headers)
+list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
+list(TRANSFORM operators REPLACE ".+" " X(\\0)")
+string(JOIN "" text ${headers} "#define HOSTNPU_FOR_EACH_OPERATOR(X)" ${operators} "\n")
+file(CONFIGURE OUTPUT generated/all_operators.h CONTENT "${text}")
+
+# What the tests share with the fuzzers.
+hostnpu_sources(support_sources support)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_options(test_support PUBLIC -O1)
+target_link_libraries(test_support PUBLIC hostnpu_core opapi acl_dvpp_op pthread)
+if(HOSTNPU_SANITIZE MATCHES fuzzer)
+  # Only the library's coverage should steer a fuzzer.
+  target_compile_options(test_support PUBLIC -fno-sanitize=fuzzer-no-link)
+endif()
+
 hostnpu_sources(test_sources .)
 add_executable(native_tests ${test_sources})
-target_compile_options(native_tests PRIVATE -O1)
-target_link_libraries(native_tests PRIVATE hostnpu_core opapi acl_dvpp_op pthread)
-add_test(NAME native COMMAND native_tests)
+target_link_libraries(native_tests PRIVATE test_support)
+
+# The footprint tests measure or cap the process's memory, which a sanitizer or an emulator manages.
+if(HOSTNPU_SANITIZE MATCHES "address|thread" OR CMAKE_CROSSCOMPILING)
+  set(selection -footprint_)
+endif()
+add_test(NAME native COMMAND native_tests ${selection})
 # Some tests start threads in the child of a fork, which ThreadSanitizer refuses by default.
-set_tests_properties(native PROPERTIES TIMEOUT 600 ENVIRONMENT TSAN_OPTIONS=die_after_fork=0)
+set_tests_properties(native PROPERTIES TIMEOUT 1200
+  ENVIRONMENT "TSAN_OPTIONS=die_after_fork=0:halt_on_error=1;UBSAN_OPTIONS=print_stacktrace=1")

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <thread>
 
-#include "fixtures.h"
 #include "runtime/limits.h"
+#include "support/fixtures.h"
 
 namespace hostnpu::test {
 namespace {

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <random>
 
-#include "fixtures.h"
+#include "support/fixtures.h"
 
 namespace hostnpu::test {
 namespace {

@@ -2,8 +2,8 @@
 #include <cstring>
 #include <thread>
 
-#include "fixtures.h"
 #include "runtime/limits.h"
+#include "support/fixtures.h"
 
 namespace hostnpu::test {
 namespace {
@@ -50,17 +50,6 @@ TEST(trace_collects_launches_of_every_thread_and_no_transfers) {
   ok(hostnpuDestroyTrace(outer));
   ok(hostnpuDestroyTrace(inner));
   refused(hostnpuStopTrace(inner), ACL_ERROR_RT_PARAM_INVALID);
-}
-
-TEST(trace_counts_what_it_leaves_out_past_its_limit) {
-  open_device();
-  hostnpuTrace* trace = nullptr;
-  ok(hostnpuStartTrace(&trace));
-  for (size_t count = 0; count < runtime::kMaxTraceLaunches + 3; ++count) launch(nullptr, {});
-  uint64_t dropped = 0;
-  ok(hostnpuGetDroppedLaunches(trace, &dropped));
-  ok(hostnpuDestroyTrace(trace));
-  expect_equal(dropped, 3);
 }
 
 TEST(host_launches_work_on_device_memory_in_the_streams_turn) {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <thread>
 
-#include "fixtures.h"
+#include "support/fixtures.h"
 
 namespace hostnpu::test {
 namespace {

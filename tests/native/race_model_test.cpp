@@ -5,9 +5,9 @@
 #include <random>
 #include <set>
 
-#include "fixtures.h"
 #include "runtime/limits.h"
 #include "runtime/race/footprint.h"
+#include "support/fixtures.h"
 
 namespace hostnpu::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "fixtures.h"
 #include "runtime/limits.h"
+#include "support/fixtures.h"
 
 namespace hostnpu::test {
 namespace {

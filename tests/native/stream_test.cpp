@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "base/error.h"
-#include "fixtures.h"
 #include "runtime/limits.h"
+#include "support/fixtures.h"
 
 namespace hostnpu::test {
 namespace {

@@ -1,6 +1,6 @@
 // Devices and contexts.
 #include "acl/acl.h"
-#include "api/ascendcl/arguments.h"
+#include "api/arguments.h"
 #include "api/boundary.h"
 #include "runtime/context.h"
 #include "runtime/findings.h"

@@ -1,6 +1,7 @@
 #include "runtime/event.h"
 
 #include "acl/acl.h"
+#include "api/arguments.h"
 #include "api/boundary.h"
 
 using namespace hostnpu;

@@ -2,7 +2,7 @@
 #include "runtime/memory.h"
 
 #include "acl/acl.h"
-#include "api/ascendcl/arguments.h"
+#include "api/arguments.h"
 #include "api/boundary.h"
 #include "runtime/settings.h"
 #include "runtime/virtual_memory.h"

@@ -2,6 +2,7 @@
 #include "runtime/process.h"
 
 #include "acl/acl.h"
+#include "api/arguments.h"
 #include "api/boundary.h"
 #include "base/dtype.h"
 #include "base/float16.h"

@@ -1,6 +1,6 @@
 // Streams and callbacks.
 #include "acl/acl.h"
-#include "api/ascendcl/arguments.h"
+#include "api/arguments.h"
 #include "api/boundary.h"
 #include "runtime/callback.h"
 #include "runtime/context.h"
@@ -15,7 +15,7 @@ namespace {
 constexpr uint32_t kLowestPriority = 7;
 
 runtime::Callback as_callback(void (*function)(void*), void* argument) {
-  if (function == nullptr) fail(Status::InvalidParam, "fn is null");
+  api::check_not_null(function, "fn");
   return {function, argument};
 }
 

@@ -2,7 +2,7 @@
 #include "runtime/transfer.h"
 
 #include "acl/acl.h"
-#include "api/ascendcl/arguments.h"
+#include "api/arguments.h"
 #include "api/boundary.h"
 
 using namespace hostnpu;

@@ -5,21 +5,20 @@
 #include "api/boundary.h"
 #include "api/objects/objects.h"
 #include "ops/checks.h"
+#include "runtime/limits.h"
 
 using namespace hostnpu;
 using namespace hostnpu::api;
+using runtime::kMaxArraySize;
+using runtime::kMaxDescribedRank;
+using runtime::kMaxElements;
 
 namespace {
-
-constexpr uint64_t kMaxDescribedRank = 64;
-constexpr uint64_t kMaxArraySize = 1 << 20;
-// So that a count of bits fits in 64 bits too, for every dtype.
-constexpr int64_t kMaxElements = int64_t{1} << 54;
 
 template <class T>
 void check_array(const char* name, const T* values, uint64_t size, uint64_t limit) {
   if (size > limit) ops::refuse(name, " has ", size, " entries, but may have at most ", limit, '.');
-  if (size > 0 && values == nullptr) fail(Status::NullArgument, name, " is null, but is required.");
+  if (size > 0) require_pointer(name, values);
 }
 
 void assign_dims(std::vector<int64_t>& dims, const char* name, const int64_t* values,
@@ -71,7 +70,7 @@ DType checked_dtype(aclDataType value) {
 }
 
 template <class Handle, class Object, class Initialize>
-Handle* create(const char* function, HandleTable<Handle, Object>& table,
+Handle* create(const char* function, ObjectTable<Handle, Object>& table,
                const Initialize& initialize) {
   Handle* handle = nullptr;
   guarded(function, [&] { handle = table.create(initialize); });
@@ -79,7 +78,7 @@ Handle* create(const char* function, HandleTable<Handle, Object>& table,
 }
 
 template <class Handle, class Items, class T>
-Handle* create_array(const char* function, HandleTable<Handle, Items>& table, const T* values,
+Handle* create_array(const char* function, ObjectTable<Handle, Items>& table, const T* values,
                      uint64_t size) {
   return create(function, table, [&](Items& items) {
     check_array("value", values, size, kMaxArraySize);
@@ -88,7 +87,7 @@ Handle* create_array(const char* function, HandleTable<Handle, Items>& table, co
 }
 
 template <class Handle, class Object>
-aclnnStatus destroy(const char* function, HandleTable<Handle, Object>& table,
+aclnnStatus destroy(const char* function, ObjectTable<Handle, Object>& table,
                     const Handle* handle) {
   if (handle == nullptr) return ACLNN_SUCCESS;
   return guarded(function, [&] { table.destroy("The argument", handle); });
@@ -96,8 +95,8 @@ aclnnStatus destroy(const char* function, HandleTable<Handle, Object>& table,
 
 // An item may stand in a list twice, or have been destroyed by its creator.
 template <class List, class Item, class Object>
-aclnnStatus destroy_list(const char* function, HandleTable<List, std::vector<const Item*>>& lists,
-                         HandleTable<Item, Object>& items, const List* list) {
+aclnnStatus destroy_list(const char* function, ObjectTable<List, std::vector<const Item*>>& lists,
+                         ObjectTable<Item, Object>& items, const List* list) {
   if (list == nullptr) return ACLNN_SUCCESS;
   return guarded(function, [&] {
     for (const Item* item : lists.get("list", list)) {
@@ -108,7 +107,7 @@ aclnnStatus destroy_list(const char* function, HandleTable<List, std::vector<con
 }
 
 template <class Handle, class Object, class Value, class Read>
-aclnnStatus get(const char* function, HandleTable<Handle, Object>& table, const Handle* handle,
+aclnnStatus get(const char* function, ObjectTable<Handle, Object>& table, const Handle* handle,
                 Value* value, const Read& read) {
   return guarded(function, [&] {
     require_pointer("The result pointer", value);

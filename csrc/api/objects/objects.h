@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "aclnn/acl_meta.h"
-#include "api/objects/handles.h"
+#include "api/objects/object_table.h"
 #include "ops/operator.h"
 #include "ops/plan.h"
 
@@ -39,14 +39,14 @@ struct Executor {
 };
 
 // No destructor does anything, so all of these outlast threads that run during exit.
-extern HandleTable<aclTensor, TensorObject> tensors;
-extern HandleTable<aclScalar, Scalar> scalars;
-extern HandleTable<aclIntArray, std::vector<int64_t>> int_arrays;
-extern HandleTable<aclFloatArray, std::vector<float>> float_arrays;
-extern HandleTable<aclBoolArray, std::vector<bool>> bool_arrays;
-extern HandleTable<aclTensorList, std::vector<const aclTensor*>> tensor_lists;
-extern HandleTable<aclScalarList, std::vector<const aclScalar*>> scalar_lists;
-extern HandleTable<aclOpExecutor, Executor> executors;
+extern ObjectTable<aclTensor, TensorObject> tensors;
+extern ObjectTable<aclScalar, Scalar> scalars;
+extern ObjectTable<aclIntArray, std::vector<int64_t>> int_arrays;
+extern ObjectTable<aclFloatArray, std::vector<float>> float_arrays;
+extern ObjectTable<aclBoolArray, std::vector<bool>> bool_arrays;
+extern ObjectTable<aclTensorList, std::vector<const aclTensor*>> tensor_lists;
+extern ObjectTable<aclScalarList, std::vector<const aclScalar*>> scalar_lists;
+extern ObjectTable<aclOpExecutor, Executor> executors;
 
 void require_aligned(std::string_view name, const void* data, DType dtype);
 

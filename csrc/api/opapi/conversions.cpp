@@ -1,7 +1,7 @@
 #include "hostnpu/conversions.h"
 
+#include "api/arguments.h"
 #include "api/boundary.h"
-#include "api/objects/handles.h"
 #include "ops/conversions.h"
 
 using namespace hostnpu;

@@ -1,7 +1,7 @@
 #include <vector>
 
+#include "api/arguments.h"
 #include "api/boundary.h"
-#include "api/objects/handles.h"
 #include "hostnpu/operators.h"
 #include "ops/operator.h"
 

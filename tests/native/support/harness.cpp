@@ -1,4 +1,4 @@
-#include "harness.h"
+#include "support/harness.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +21,18 @@ std::vector<Test>& tests() {
   return all;
 }
 
+bool passes(const Test& test) {
+  try {
+    test.second();
+    return true;
+  } catch (const std::exception& error) {
+    std::cerr << "FAILED " << test.first << "\n  " << error.what() << '\n';
+    return false;
+  }
+}
+
+}  // namespace
+
 // HOSTNPU_ISA stays, to run the whole program on another kernel level.
 void reset_process() {
   aclFinalize();
@@ -39,26 +51,30 @@ void reset_process() {
   setenv("HOSTNPU_ISA", level.c_str(), 1);
 }
 
-bool passes(const Test& test) {
-  try {
-    test.second();
-    return true;
-  } catch (const std::exception& error) {
-    std::cerr << "FAILED " << test.first << "\n  " << error.what() << '\n';
-    return false;
-  }
-}
-
 std::string recent_message() {
   const char* const message = aclGetRecentErrMsg();
   return message != nullptr ? message : "";
 }
 
-}  // namespace
-
 bool add_test(const char* name, void (*body)()) noexcept {
   tests().emplace_back(name, body);
   return true;
+}
+
+bool run_tests(std::string_view word) {
+  const bool excludes = word.starts_with('-');
+  if (excludes) word.remove_prefix(1);
+  int passed = 0;
+  int failed = 0;
+  for (const Test& test : tests()) {
+    if (excludes ? test.first.starts_with(word) : test.first.find(word) == word.npos) continue;
+    reset_process();
+    ++(passes(test) ? passed : failed);
+  }
+  reset_process();
+  std::cout << passed << " passed, " << failed << " failed, "
+            << std::ssize(tests()) - passed - failed << " not selected\n";
+  return failed == 0 && passed > 0;
 }
 
 void fail_test(const std::string& message, Where where) {
@@ -96,18 +112,3 @@ int in_child(void (*body)()) {
 }
 
 }  // namespace hostnpu::test
-
-int main(int count, char** arguments) {
-  using namespace hostnpu::test;
-  const std::string_view word = count > 1 ? arguments[1] : "";
-  int passed = 0;
-  int failed = 0;
-  for (const Test& test : tests()) {
-    if (test.first.find(word) == std::string_view::npos) continue;
-    reset_process();
-    ++(passes(test) ? passed : failed);
-  }
-  reset_process();
-  std::cout << passed << " passed, " << failed << " failed\n";
-  return failed == 0 && passed > 0 ? 0 : 1;
-}

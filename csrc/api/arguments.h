@@ -2,13 +2,28 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "base/error.h"
 
 namespace hostnpu::api {
 
-inline void check_not_null(const void* pointer, const char* name) {
+// The operator API has a status and a wording of its own for a null pointer.
+template <class Pointer>
+void require_pointer(std::string_view name, Pointer pointer) {
+  if (pointer == nullptr) fail(Status::NullArgument, name, " is null, but is required.");
+}
+
+// The rest are for the runtime's functions.
+template <class Pointer>
+void check_not_null(Pointer pointer, const char* name) {
   if (pointer == nullptr) fail(Status::InvalidParam, name, " is null");
+}
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  check_not_null(pointer, name);
+  return *pointer;
 }
 
 // Also for enums, whose parameters may hold any int.

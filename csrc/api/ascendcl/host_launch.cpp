@@ -1,17 +1,15 @@
-// The settings, threads and host launches of hostnpu.h.
+// What hostnpu.h offers a client that runs its own code on device memory, and allocates it.
 #include <algorithm>
 #include <array>
 #include <vector>
 
-#include "api/ascendcl/arguments.h"
+#include "api/arguments.h"
 #include "api/boundary.h"
 #include "hostnpu/hostnpu.h"
-#include "kernels/threads.h"
 #include "runtime/event.h"
 #include "runtime/hold.h"
 #include "runtime/host_launch.h"
 #include "runtime/memory.h"
-#include "runtime/settings.h"
 #include "runtime/synchronize.h"
 
 using namespace hostnpu;
@@ -68,30 +66,6 @@ std::vector<runtime::Operand> to_operands(const hostnpuOperand* operands, size_t
 }
 
 }  // namespace
-
-aclError hostnpuGetInfo(hostnpuInfo* info) {
-  return guarded(__func__, [&] {
-    hostnpuInfo& result = required(info, "info");
-    const runtime::Settings& settings = runtime::settings();
-    result = {.soc = settings.chip.soc.c_str(),
-              // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a literal.
-              .family = settings.chip.family->name.data(),
-              .socVersion = settings.chip.soc_version,
-              .dtypes = settings.chip.family->dtypes.mask(),
-              .deviceCount = static_cast<uint32_t>(settings.device_count),
-              .capacity = settings.capacity,
-              .cardCapacity = settings.chip.resources.memory,
-              .kernelLevel = settings.kernel_level.c_str(),
-              .availableKernelLevels = settings.available_kernel_levels.c_str(),
-              .strict = settings.strict,
-              .check = settings.check,
-              .initialized = runtime::fixed_settings() != nullptr};
-  });
-}
-
-aclError hostnpuSetParallelFor(hostnpuParallelFor hook) {
-  return guarded(__func__, [&] { kernels::set_parallel_for(hook); });
-}
 
 aclError hostnpuTakeStreamFault(aclrtStream stream) {
   return guarded(__func__, [&] { runtime::throw_stream_fault(stream); });

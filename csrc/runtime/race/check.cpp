@@ -1,4 +1,4 @@
-#include "runtime/binding.h"
+#include "runtime/race/check.h"
 
 #include "base/error.h"
 #include "runtime/findings.h"

@@ -3,19 +3,17 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <mutex>
 #include <string_view>
 #include <thread>
 
+#include "api/arguments.h"
 #include "base/error.h"
+#include "runtime/limits.h"
 
 namespace hostnpu::api {
-
-template <class Pointer>
-void require_pointer(std::string_view name, Pointer pointer) {
-  if (pointer == nullptr) fail(Status::NullArgument, name, " is null, but is required.");
-}
 
 // For sections of a few instructions. It takes one atomic operation where a mutex takes two, and a
 // launch passes through eight.
@@ -34,9 +32,9 @@ class SpinLock {
 // generation, so a stale, foreign or made-up one is recognised without being followed. Slots never
 // move, which lets lookups go without the lock, and a reused object keeps its buffers.
 template <class Handle, class Object>
-class HandleTable {
+class ObjectTable {
  public:
-  constexpr HandleTable(uint32_t kind, std::string_view type) : kind_(kind), type_(type) {}
+  constexpr ObjectTable(uint32_t kind, std::string_view type) : kind_(kind), type_(type) {}
 
   // `initialize` must overwrite all of the object, which may have been used before.
   template <class Initialize>
@@ -73,8 +71,9 @@ class HandleTable {
   }
 
  private:
-  static constexpr uint32_t kIndexBits = 24;
-  static constexpr uint32_t kIndexMask = (1U << kIndexBits) - 1;
+  static constexpr uint32_t kIndexMask = runtime::kMaxLiveObjects - 1;
+  static constexpr uint32_t kIndexBits = std::popcount(kIndexMask);
+  static_assert(std::has_single_bit(runtime::kMaxLiveObjects));
   static constexpr uint32_t kChunk = 1024;
   static constexpr uint32_t kNone = ~0U;
 
@@ -102,7 +101,7 @@ class HandleTable {
       first_free_ = find_slot(index)->next_free;
       return index;
     }
-    if (used_ > kIndexMask) {
+    if (used_ == runtime::kMaxLiveObjects) {
       fail(Status::OperatorInternal, "There are ", used_, " live ", type_,
            " objects, which is the limit. Destroy those that are no longer needed.");
     }
@@ -123,7 +122,7 @@ class HandleTable {
   SpinLock lock_;
   uint32_t used_ = 0;
   uint32_t first_free_ = kNone;
-  std::array<std::atomic<Slot*>, (kIndexMask + 1) / kChunk> chunks_{};
+  std::array<std::atomic<Slot*>, runtime::kMaxLiveObjects / kChunk> chunks_{};
 };
 
 }  // namespace hostnpu::api

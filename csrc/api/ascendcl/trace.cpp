@@ -1,13 +1,9 @@
-// The traces and findings of hostnpu.h.
-#include <cstddef>
+// The traces of hostnpu.h.
 #include <vector>
 
-#include "api/ascendcl/arguments.h"
+#include "api/arguments.h"
 #include "api/boundary.h"
 #include "hostnpu/hostnpu.h"
-#include "runtime/client.h"
-#include "runtime/findings.h"
-#include "runtime/synchronize.h"
 #include "runtime/trace.h"
 
 using namespace hostnpu;
@@ -24,11 +20,6 @@ hostnpuOperand to_c(const runtime::Operand& operand) {
           operand.shape.data(),
           operand.strides.data(),
           static_cast<hostnpuAccess>(operand.access)};
-}
-
-template <class Function>
-void check_visitor(Function* visitor) {
-  if (visitor == nullptr) fail(Status::InvalidParam, "visitor is null");
 }
 
 }  // namespace
@@ -51,7 +42,7 @@ aclError hostnpuStopTrace(hostnpuTrace* trace) {
 
 aclError hostnpuDrainTrace(hostnpuTrace* trace, hostnpuLaunchVisitor visitor, void* context) {
   return guarded(__func__, [&] {
-    check_visitor(visitor);
+    api::check_not_null(visitor, "visitor");
     std::vector<hostnpuOperand> operands;
     for (const auto& traced : runtime::drain_trace(trace)) {
       operands.clear();
@@ -78,42 +69,4 @@ aclError hostnpuGetDroppedLaunches(hostnpuTrace* trace, uint64_t* count) {
 
 aclError hostnpuDestroyTrace(hostnpuTrace* trace) {
   return guarded(__func__, [&] { runtime::destroy_trace(trace); });
-}
-
-aclError hostnpuReportFinding(hostnpuFindingKind kind, const char* message, bool* isNew) {
-  return guarded(__func__, [&] {
-    api::check_range("kind", kind, HOSTNPU_FINDING_CHIP, HOSTNPU_FINDING_UNTESTED);
-    api::check_not_null(message, "message");
-    const bool first = runtime::report_finding(static_cast<runtime::FindingKind>(kind), message);
-    if (isNew != nullptr) *isNew = first;
-  });
-}
-
-aclError hostnpuVisitFindings(hostnpuFindingVisitor visitor, void* context, uint64_t* dropped) {
-  return guarded(__func__, [&] {
-    check_visitor(visitor);
-    runtime::poll_races();
-    const runtime::Findings findings = runtime::copy_findings();
-    for (const runtime::Finding& kept : findings.kept) {
-      const hostnpuFinding finding{static_cast<hostnpuFindingKind>(kept.kind), kept.message.c_str(),
-                                   kept.source, kept.count};
-      visitor(&finding, context);
-    }
-    if (dropped != nullptr) *dropped = findings.dropped;
-  });
-}
-
-aclError hostnpuClearFindings() {
-  return guarded(__func__, [] {
-    runtime::dismiss_races();
-    runtime::clear_findings();
-  });
-}
-
-aclError hostnpuSetClient(const hostnpuClient* client) {
-  return guarded(__func__, [&] {
-    const hostnpuClient given = client != nullptr ? *client : hostnpuClient{};
-    runtime::set_client(
-        {given.sourceLine, given.describe, given.warn, given.orderStreams, given.awaitStream});
-  });
 }

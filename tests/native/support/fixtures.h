@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "harness.h"
 #include "hostnpu/hostnpu.h"
 #include "runtime/launch.h"
+#include "support/harness.h"
 
 namespace hostnpu::test {
 

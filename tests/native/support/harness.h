@@ -23,6 +23,15 @@ struct Where {
 
 bool add_test(const char* name, void (*body)()) noexcept;
 
+// Runs the tests whose name contains WORD, or with "-WORD" those whose name does not start with it.
+bool run_tests(std::string_view word);
+
+// Finalises the runtime, and forgets the settings, findings and errors.
+void reset_process();
+
+// Takes the thread's error messages.
+std::string recent_message();
+
 [[noreturn]] void fail_test(const std::string& message, Where where);
 
 inline void expect(bool holds, Where where = Where::current()) {

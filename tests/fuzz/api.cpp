@@ -1,0 +1,27 @@
+// Fuzzes the C API. Whatever it is given, a call must return, report no internal error and change
+// nothing but its outputs. With FUZZ_VERBOSE set, each call is printed first.
+#include "calls.h"
+#include "hostnpu/hostnpu.h"
+#include "support/harness.h"
+
+// The fuzzer follows only the code that is loaded before it starts, and a device loads the kernels.
+extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
+  return aclrtSetDevice(0);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace hostnpu::test;
+  Choices choices({data, size});
+  reset_process();
+  set_variable("HOSTNPU_MEMORY", "256M");
+  hostnpuClient quiet{};
+  quiet.warn = [](const char*, const hostnpuSourceLine*) {};
+  ok(hostnpuSetClient(&quiet));
+  // Ranges without threads, so that an input always does the same.
+  ok(hostnpuSetParallelFor([](int64_t count, hostnpuRangeBody body, void* context) {
+    body(context, count / 2, count);
+    body(context, 0, count / 2);
+  }));
+  (choices.one_in(4) ? call_runtime : call_operator)(choices);
+  return 0;
+}
