@@ -4,7 +4,8 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: build demo test test-long test-asan test-tsan test-aarch64 fuzz bench docs lint format clean
+.PHONY: build demo test test-long test-install test-asan test-tsan test-aarch64 fuzz
+.PHONY: bench docs lint format clean
 .DELETE_ON_ERROR:
 
 # Incremental. Python sources are used in place, so only C++ changes need it again.
@@ -23,6 +24,10 @@ test: build .venv/.has-test
 
 test-long: build .venv/.has-test
 	$(BIN)/python -m pytest -m long $(ARGS)
+
+# Builds the project three times, outside the checkout.
+test-install: build .venv/.has-test
+	$(BIN)/python -m pytest -m install tests/install $(ARGS)
 
 # These build the libraries without PyTorch, each in build/<target>.
 # make test-asan LEVELS=avx512

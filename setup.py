@@ -56,7 +56,7 @@ class BuildWithCMake(build_ext):
         cmake("--install", tree, "--component", "python", "--prefix", package.resolve())
 
     def configure(self, tree: Path) -> None:
-        """Ninja reconfigures by itself, so this acts only when the options have changed."""
+        """Ninja reconfigures by itself, so this acts only when an option or PyTorch has changed."""
         options = [
             "-GNinja",
             f"-DCMAKE_MAKE_PROGRAM={program('ninja')}",
@@ -66,8 +66,11 @@ class BuildWithCMake(build_ext):
             "-DHOSTNPU_TORCH=ON",
             f"-DHOSTNPU_TESTS={'ON' if self.inplace else 'OFF'}",
         ]
-        record, wanted = tree / "options.txt", "\n".join(options)
+        record, wanted = tree / "options.txt", "\n".join([*options, torch_release()])
         if not record.exists() or record.read_text() != wanted:
+            # Ninja goes by times, and conda and uv may install headers older than our objects.
+            for layer in ("torch", "python"):
+                shutil.rmtree(tree / "csrc" / layer, ignore_errors=True)
             cmake("--fresh", "-S", ROOT, "-B", tree, *options)
             record.write_text(wanted)
 

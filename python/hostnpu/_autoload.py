@@ -1,7 +1,7 @@
 """Registers the device with PyTorch, which calls `autoload` at the end of `import torch`."""
 
 import importlib
-import warnings
+import logging
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -9,7 +9,8 @@ from types import ModuleType
 from hostnpu_standin import enabled
 
 _REBUILD = (
-    "Rebuild it from its source: pip install --no-build-isolation --force-reinstall --no-deps ."
+    'Rebuild it from its source: pip install "setuptools>=77" cmake ninja cmeel-eigen && '
+    "pip install --no-build-isolation --force-reinstall --no-deps ."
 )
 
 _loaded = False
@@ -22,7 +23,8 @@ def autoload() -> None:
             load()
             importlib.import_module("torch_npu")  # For torch.ops.npu.
     except Exception as error:
-        warnings.warn(f"hostnpu is off: {error}", RuntimeWarning, stacklevel=1)
+        # Logged, since `-W error` would turn a warning into a failed import.
+        logging.getLogger("hostnpu").warning("hostnpu is off: %s", error)
 
 
 def load() -> None:

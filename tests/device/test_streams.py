@@ -104,12 +104,13 @@ def test_backward_runs_on_the_streams_of_forward():
     assert {launch.stream for launch in trace.launches if launch.device == 0} == {side.stream_id}
 
 
+def thread_count():
+    return len(list(Path("/proc/self/task").iterdir()))
+
+
 @pytest.mark.fresh
 @pytest.mark.parametrize("threads", [1, 3])
 def test_kernels_take_pytorchs_threads(threads):
-    def thread_count():
-        return len(list(Path("/proc/self/task").iterdir()))
-
     torch.set_num_threads(threads)
     values = torch.randn(1 << 22)
     expected = values * values
@@ -119,6 +120,15 @@ def test_kernels_take_pytorchs_threads(threads):
     assert thread_count() == before
     mapped = {Path(line.split()[-1]) for line in Path("/proc/self/maps").read_text().splitlines()}
     assert len({p for p in mapped if p.name.startswith(("libgomp", "libomp", "libiomp"))}) == 1
+
+
+@pytest.mark.fresh
+def test_a_large_kernel_alone_starts_pytorchs_pool():
+    torch.set_num_threads(3)
+    values = torch.empty(1 << 22, device="npu")
+    before = thread_count()
+    values.fill_(1)
+    assert thread_count() == before + 2
 
 
 def test_large_kernels_from_many_threads_and_from_autograd():

@@ -6,6 +6,7 @@
 #include <ATen/TensorMeta.h>
 
 #include "torch/aclnn/native.h"
+#include "torch/compat.h"
 
 namespace hostnpu::backend {
 
@@ -32,7 +33,7 @@ class Outputs {
 };
 
 template <class Meta>
-class Structured final : public Meta {
+class Structured final : public compat::MetaBase<Meta> {
  public:
   explicit Structured(Outputs& outputs) : outputs_(outputs) {}
 
@@ -48,7 +49,7 @@ class Structured final : public Meta {
                               at::TensorOptions options) override {
     outputs_.set(index, sizes, strides, options);
     if constexpr (requires(Meta& meta) { meta.common_dtype(); }) {
-      Meta::set_output_raw_strided(index, sizes, strides, options);
+      compat::MetaBase<Meta>::set_output_raw_strided(index, sizes, strides, options);
     }
   }
 

@@ -2,7 +2,6 @@
 
 #include <c10/core/Allocator.h>
 #include <pthread.h>
-#include <torch/csrc/stable/c/shim.h>
 
 #include <array>
 #include <atomic>
@@ -12,6 +11,7 @@
 #include "torch/device/chip.h"
 #include "torch/device/options.h"
 #include "torch/device/status.h"
+#include "torch/device/threads.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -30,18 +30,8 @@ hostnpuInfo read_info() {
   return info;
 }
 
-// Through the C shim, whose OpenMP region is compiled into PyTorch. at::parallel_for is inline, and
-// would tie us to our own compiler's OpenMP runtime.
 void parallel_for_on_torch_threads(int64_t count, hostnpuRangeBody body, void* context) {
-  struct Call {
-    hostnpuRangeBody body;
-    void* context;
-  } call{body, context};
-  const auto run = [](int64_t begin, int64_t end, void* erased) {
-    const auto& [body, context] = *static_cast<Call*>(erased);
-    body(context, begin, end);
-  };
-  TORCH_INTERNAL_ASSERT(torch_parallel_for(0, count, 1, run, &call) == AOTI_TORCH_SUCCESS);
+  parallel_for(count, 1, [=](int64_t begin, int64_t end) { body(context, begin, end); });
 }
 
 void announce(const hostnpuInfo& info) {

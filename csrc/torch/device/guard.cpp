@@ -1,7 +1,7 @@
 // Devices, streams and events as c10 sees them.
 #include <c10/core/impl/DeviceGuardImplInterface.h>
-#include <torch/headeronly/version.h>
 
+#include "torch/compat.h"
 #include "torch/device/allocator.h"
 #include "torch/device/chip.h"
 #include "torch/device/devices.h"
@@ -13,7 +13,7 @@
 namespace hostnpu::backend {
 namespace {
 
-class Guard final : public c10::impl::DeviceGuardImplInterface {
+class Guard final : public compat::GuardBase {
  public:
   c10::DeviceType type() const override { return kDeviceType; }
 
@@ -83,13 +83,11 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     synchronize(acl_stream(stream));
   }
 
-#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 16
   void* getStreamNativeHandle(c10::Stream stream) const override { return acl_stream(stream); }
 
   void waitStream(const c10::Stream& waiter, const c10::Stream& source) const override {
     wait_stream(waiter, source);
   }
-#endif
 
   void recordDataPtrOnStream(const c10::DataPtr& memory, const c10::Stream& stream) const override {
     record_stream(memory, stream);

@@ -1,5 +1,7 @@
-// Gives torch.profiler the runtime's launches as device events. Older PyTorch has no way in.
-#if __has_include(<torch/csrc/profiler/standalone/privateuse1_profiler.h>)
+// Gives torch.profiler the runtime's launches as device events.
+#include "torch/compat.h"
+
+#if HOSTNPU_TORCH_PROFILES_DEVICES
 
 #define USE_KINETO
 #include <c10/util/StringUtil.h>

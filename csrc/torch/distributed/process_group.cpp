@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "torch/compat.h"
 #include "torch/device/status.h"
 #include "torch/distributed/communicator.h"
 #include "torch/distributed/gloo_transport.h"
@@ -75,11 +76,11 @@ Reducer reducer_of(const Call& call, const c10d::ReduceOp& op) {
   }
 }
 
-class Backend final : public c10d::Backend {
+class Backend final : public compat::BackendBase<c10d::Backend> {
  public:
   Backend(const c10::intrusive_ptr<c10d::Backend>& gloo, std::vector<int64_t> global_ranks,
           Timeout timeout)
-      : c10d::Backend(gloo->getRank(), gloo->getSize()),
+      : compat::BackendBase<c10d::Backend>(gloo->getRank(), gloo->getSize()),
         options_(c10::make_intrusive<Options>("hccl", timeout)),
         communicator_({rank_, std::move(global_ranks)}, std::make_unique<GlooTransport>(gloo)) {
     init();

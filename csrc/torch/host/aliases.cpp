@@ -1,11 +1,10 @@
 #include "torch/host/aliases.h"
 
-#include <ATen/Parallel.h>
-
 #include <cstring>
 
 #include "torch/device/allocator.h"
 #include "torch/device/status.h"
+#include "torch/device/threads.h"
 #include "torch/host/sparse.h"
 #include "torch/tensor/extent.h"
 
@@ -104,10 +103,9 @@ c10::Storage Aliases::storage_to_device(const c10::Storage& storage) {
   const size_t bytes = source == nullptr ? 0 : storage.nbytes();
   c10::DataPtr block = backend::allocate(bytes, device_);
   auto* destination = static_cast<std::byte*>(host_pointer(block.get(), bytes));
-  at::parallel_for(0, static_cast<int64_t>(bytes), kBytesPerCopyTask,
-                   [&](int64_t begin, int64_t end) {
-                     std::memcpy(destination + begin, source + begin, end - begin);
-                   });
+  parallel_for(static_cast<int64_t>(bytes), kBytesPerCopyTask, [&](int64_t begin, int64_t end) {
+    std::memcpy(destination + begin, source + begin, end - begin);
+  });
   c10::Storage device(c10::Storage::use_byte_size_t(), storage.nbytes(), std::move(block),
                       device_allocator(), /*resizable=*/true);
   remember(device, storage);
