@@ -167,6 +167,21 @@ def test_other_namespaces_do_not_fall_back():
             torch.ops.hostnpu_test.twice(torch.ones(2).npu())
 
 
+@pytest.mark.parametrize("grad_mode", [torch.enable_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: torch.choose_qparams_optimized(x.flatten(), 16, 200, 0.16, 8),
+        torch.fbgemm_linear_quantize_weight,
+        torch.fbgemm_pack_gemm_matrix_fp16,
+        torch._saturate_weight_to_fp16,
+    ],
+)
+def test_composites_that_read_memory_on_the_host_are_refused(call, grad_mode):
+    with grad_mode(), pytest.raises(NotImplementedError, match="only CPU tensors"):
+        call(torch.ones(4, 4).npu())
+
+
 @pytest.mark.filterwarnings("ignore:torch.quantize_per_tensor")
 def test_quantized_results_are_refused():
     with pytest.raises(NotImplementedError, match="Quantized"):

@@ -23,6 +23,10 @@ using NativeKernel = std::function<void(c10::ArrayRef<c10::IValue> arguments, Re
 // loads, so that the host route leaves the operator alone.
 void register_kernel(const char* name, NativeKernel kernel);
 
+inline bool is_given(const std::optional<at::Tensor>& tensor) {
+  return tensor && tensor->defined();
+}
+
 namespace detail {
 
 // What converts to a parameter of type T, and owns whatever that refers to.

@@ -17,8 +17,6 @@ using MaybeTensor = std::optional<Tensor>;
 using Three = std::tuple<Tensor, Tensor, Tensor>;
 using Mask = std::array<bool, 3>;
 
-bool is_given(const MaybeTensor& tensor) { return tensor && tensor->defined(); }
-
 // The dtype of the first parameter that is given, or else the input's.
 c10::ScalarType parameter_dtype(const Tensor& input,
                                 std::initializer_list<const MaybeTensor*> parameters) {

@@ -10,8 +10,6 @@ namespace {
 using at::Tensor;
 using at::TensorList;
 
-bool is_given(const std::optional<Tensor>& tensor) { return tensor && tensor->defined(); }
-
 void fused_adamw(TensorList weights, TensorList grads, TensorList means, TensorList squares,
                  TensorList maxima, TensorList steps, double lr, double beta1, double beta2,
                  double weight_decay, double eps, bool amsgrad, bool maximize,

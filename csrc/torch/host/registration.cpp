@@ -30,6 +30,16 @@ constexpr std::string_view kCpuOnlyComposites[] = {
     "mode",
 };
 
+// Composites of CPU quantisation, which would read device memory from the host. Some return
+// tensors that own host objects, so the route cannot serve them.
+constexpr std::string_view kRefusedPrefixes[] = {
+    "fbgemm_",
+    "choose_qparams_optimized",
+    "_saturate_weight_to_fp16",
+    "_wrapped_linear_prepack",
+    "_wrapped_quantized_linear",
+};
+
 // Sparse kernels that only arrange tensors of indices and values, on whatever device.
 // clang-format off
 constexpr std::string_view kSparseStructure[] = {
@@ -62,6 +72,12 @@ void fall_back(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
       "' backend: it has no kernel for npu, and hostnpu's host route ",
       "serves only aten operators that have one for the CPU.", error_line(ErrorCode::Unsupported));
   route(op, keys, stack);
+}
+
+void refuse(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/, Stack* /*stack*/) {
+  TORCH_CHECK_NOT_IMPLEMENTED(false, "Could not run '", op.operator_name(),
+                              "' on npu: it takes only CPU tensors.",
+                              error_line(ErrorCode::Unsupported));
 }
 
 void arrange_sparse(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
@@ -137,6 +153,9 @@ void register_host_route() {
   for (const c10::OperatorHandle& op : operators) {
     const std::string_view family = family_name(op.operator_name());
     watch_composite(library, op);
+    if (std::ranges::any_of(kRefusedPrefixes, [&](auto one) { return family.starts_with(one); })) {
+      claim<refuse>(library, op, DispatchKey::PrivateUse1);
+    }
     if (needs_claim(op, native_families.contains(family))) {
       claim<route>(library, op, DispatchKey::PrivateUse1);
     }

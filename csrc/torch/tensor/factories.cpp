@@ -13,8 +13,8 @@
 #include <ATen/ops/view_native.h>
 #include <torch/library.h>
 
-#include "torch/compat.h"
 #include "acl/acl.h"
+#include "torch/compat.h"
 #include "torch/device/allocator.h"
 #include "torch/device/devices.h"
 #include "torch/device/status.h"
