@@ -83,8 +83,9 @@ kept[0].to("npu:1").sum().backward()
 
 @pytest.mark.filterwarnings("error")
 def test_another_pytorch_release_gives_advice_and_no_error(monkeypatch, caplog):
-    monkeypatch.setattr(_autoload, "_loaded", False)
-    monkeypatch.setattr(torch, "__version__", "2.1.0+cpu")
-    _autoload.autoload()
+    with monkeypatch.context() as patch:
+        patch.setattr(_autoload, "_loaded", False)
+        patch.setattr(torch, "__version__", "2.1.0+cpu")
+        _autoload.autoload()
     assert "but 2.1.0+cpu is installed" in caplog.text
     assert "--no-build-isolation" in caplog.text

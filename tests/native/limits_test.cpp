@@ -91,7 +91,10 @@ CAPPED_TEST(events) {
     reset_process();
     set_variable("HOSTNPU_CHIP", chip);
     open_device();
-    for (int count = 0; count < limit; ++count) recorded_event(nullptr);
+    // An event's size must not grow with the number of streams.
+    aclrtStream last = nullptr;
+    for (int count = 1; count < kMaxStreamsPerDevice; ++count) last = new_stream();
+    for (int count = 0; count < limit; ++count) recorded_event(last);
     void* event = nullptr;
     refused(aclrtCreateEvent(&event), ACL_ERROR_RT_NO_EVENT_RESOURCE, concat(limit, " events"));
   }

@@ -18,21 +18,31 @@ using Tick = uint64_t;
 
 // Indexed by the slots of streams. A slot passes to a new stream only once the host has waited for
 // the old one, and its ticks carry on, so nothing that mentions the old stream can seem unordered.
+// It is sparse, since each event and callback keeps one, and few of the streams concern any one.
 class Clock {
  public:
-  Tick operator[](size_t slot) const { return slot < ticks_.size() ? ticks_[slot] : 0; }
+  Tick operator[](size_t slot) const {
+    const auto entry = std::ranges::lower_bound(entries_, slot, {}, &Entry::slot);
+    return entry != entries_.end() && entry->slot == slot ? entry->tick : 0;
+  }
 
   void advance(size_t slot, Tick tick) {
-    if (slot >= ticks_.size()) ticks_.resize(slot + 1);
-    ticks_[slot] = std::max(ticks_[slot], tick);
+    auto entry = std::ranges::lower_bound(entries_, slot, {}, &Entry::slot);
+    if (entry == entries_.end() || entry->slot != slot) entry = entries_.insert(entry, {slot, 0});
+    entry->tick = std::max(entry->tick, tick);
   }
 
   void join(const Clock& other) {
-    for (size_t slot = other.ticks_.size(); slot-- > 0;) advance(slot, other.ticks_[slot]);
+    for (const Entry& entry : other.entries_) advance(entry.slot, entry.tick);
   }
 
  private:
-  std::vector<Tick> ticks_;
+  struct Entry {
+    size_t slot;
+    Tick tick;
+  };
+
+  std::vector<Entry> entries_;  // By slot.
 };
 
 struct StreamName {
