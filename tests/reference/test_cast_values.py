@@ -242,7 +242,8 @@ def test_ordinary_types():
             expected = np.array(numbers, acl.NUMPY[target])
         else:
             expected = values if kind in "cb" else values.real
-            if target in (DType.FLOAT16, DType.BF16):
+            # An integer goes through float32. A double is rounded once, as NumPy does it.
+            if target in (DType.FLOAT16, DType.BF16) and values.dtype.kind in "iu":
                 expected = expected.astype(np.float32)
             expected = expected.astype(acl.NUMPY[target])
         assert_same(acl.cast(values, target), expected, (source, target))
