@@ -16,7 +16,8 @@ namespace hostnpu::runtime {
 
 using Lock = std::unique_lock<std::mutex>;
 
-inline constinit std::mutex runtime_mutex;
+// Like all shared state, not inline: each API library hides its symbols, so it would get its own.
+extern std::mutex runtime_mutex;
 
 inline Lock lock_runtime() { return Lock(runtime_mutex); }
 

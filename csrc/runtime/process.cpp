@@ -13,6 +13,9 @@
 #include "runtime/virtual_memory.h"
 
 namespace hostnpu::runtime {
+
+constinit std::mutex runtime_mutex;
+
 namespace {
 
 uint64_t references = 0;

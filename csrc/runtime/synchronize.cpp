@@ -8,6 +8,9 @@
 #include "runtime/race/pinned_watch.h"
 
 namespace hostnpu::runtime {
+
+Clock& host_clock = *new Clock;
+
 namespace {
 
 std::vector<std::shared_ptr<Stream>> await_device(Lock& lock, int device, Deadline deadline) {

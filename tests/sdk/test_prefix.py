@@ -96,6 +96,15 @@ def test_the_libraries_export_just_what_the_headers_declare():
     assert sorted(exported) == sorted(declared)
 
 
+def test_no_library_has_its_own_copy_of_the_runtimes_state():
+    def variables(library):
+        listing = run("nm", "--demangle", PREFIX / f"lib64/lib{library}.so")
+        return re.findall(r" [bBdDuV] (hostnpu::runtime::.*)", listing)
+
+    assert "hostnpu::runtime::runtime_mutex" in variables("hostnpu_core")
+    assert [name for library in LIBRARIES for name in variables(library)] == []
+
+
 def test_no_library_needs_python_or_pytorch():
     for file in (PREFIX / "lib64").iterdir():
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", file))

@@ -70,6 +70,6 @@ struct Timeline {
   }
 };
 
-inline Clock& host_clock = *new Clock;
+extern Clock& host_clock;
 
 }  // namespace hostnpu::runtime
