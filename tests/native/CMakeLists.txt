@@ -26,6 +26,13 @@ target_link_libraries(native_tests PRIVATE test_support)
 if(HOSTNPU_SANITIZE MATCHES "address|thread" OR CMAKE_CROSSCOMPILING)
   set(selection -footprint_)
 endif()
+if(CMAKE_CROSSCOMPILING)
+  # qemu ignores MADV_RANDOM, by which the runtime keeps a watched page apart from its neighbours.
+  list(APPEND selection -pinned_memory_beside_a_transfer)
+  # qemu 7 aborts when the child of a process with threads starts one, so this test runs alone.
+  list(APPEND selection -fork_then_exit)
+  add_test(NAME native_exit COMMAND native_tests fork_then_exit)
+endif()
 add_test(NAME native COMMAND native_tests ${selection})
 # Some tests start threads in the child of a fork, which ThreadSanitizer refuses by default.
 set_tests_properties(native PROPERTIES TIMEOUT 1200

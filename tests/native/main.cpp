@@ -1,5 +1,5 @@
 #include "support/harness.h"
 
 int main(int count, char** arguments) {
-  return hostnpu::test::run_tests(count > 1 ? arguments[1] : "") ? 0 : 1;
+  return hostnpu::test::run_tests({arguments + 1, arguments + count}) ? 0 : 1;
 }

@@ -156,6 +156,7 @@ TEST(pinned_upload_may_be_read_but_not_written) {
   open_device();
   char* const memory = device_memory(kMiB);
   char* const pinned = pinned_memory(kMiB);
+  pinned[0] = pinned[777'777] = 0;
   copy(memory, pinned, kMiB);
   expect_equal(load(pinned), 0);
   expect_equal(take_races(), 0);

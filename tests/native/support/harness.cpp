@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <stdexcept>
@@ -61,13 +62,15 @@ bool add_test(const char* name, void (*body)()) noexcept {
   return true;
 }
 
-bool run_tests(std::string_view word) {
-  const bool excludes = word.starts_with('-');
-  if (excludes) word.remove_prefix(1);
+bool run_tests(std::span<char* const> words) {
   int passed = 0;
   int failed = 0;
   for (const Test& test : tests()) {
-    if (excludes ? test.first.starts_with(word) : test.first.find(word) == word.npos) continue;
+    const auto selects = [&](std::string_view word) {
+      return word.starts_with('-') ? !test.first.starts_with(word.substr(1))
+                                   : test.first.find(word) != word.npos;
+    };
+    if (!std::ranges::all_of(words, selects)) continue;
     reset_process();
     ++(passes(test) ? passed : failed);
   }

@@ -4,6 +4,7 @@
 // finalised after it. A failed check ends the test.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -23,8 +24,8 @@ struct Where {
 
 bool add_test(const char* name, void (*body)()) noexcept;
 
-// Runs the tests whose name contains WORD, or with "-WORD" those whose name does not start with it.
-bool run_tests(std::string_view word);
+// Runs the tests whose name contains each WORD, and starts with no -WORD.
+bool run_tests(std::span<char* const> words);
 
 // Finalises the runtime, and forgets the settings, findings and errors.
 void reset_process();
