@@ -61,7 +61,7 @@ def test_a_forked_loader_worker_never_gets_the_device():
 
 def test_import_then_first_use_then_exit():
     script = """
-import os, sys, hostnpu
+import os, sys, warnings, hostnpu
 assert "torch" not in sys.modules
 import hostnpu.npu.utils, torch, torch.npu.streams
 assert hostnpu.npu is torch.npu is sys.modules["torch_npu"].npu
@@ -72,6 +72,7 @@ event = torch.npu.Stream().record_event()
 # Together these keep autograd's thread waiting for the GIL until the exit.
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 sys.setswitchinterval(100)
+warnings.filterwarnings("ignore", "The AccumulateGrad")  # PyTorch 2.10 says it across devices.
 kept[0].to("npu:1").sum().backward()
 """
     lines = run_python("-c", script, chip="310p", memory="1g").stderr.splitlines()

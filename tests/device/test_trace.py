@@ -8,6 +8,7 @@ import torch
 from torch.profiler import ProfilerActivity, profile
 
 import hostnpu
+from support.older_pytorch import needs_device_profiles
 
 
 def names(trace):
@@ -44,6 +45,7 @@ def test_traces_nest_see_every_thread_and_end():
     assert names(outer) == ["aclnnInplaceFillScalar", "aclnnMul"]
 
 
+@needs_device_profiles
 def test_the_profiler_has_device_events(tmp_path):
     tensor = torch.ones(1 << 16).to("npu:1")
     side = torch.npu.Stream(1)

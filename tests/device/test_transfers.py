@@ -151,7 +151,8 @@ def test_a_pinned_buffer_is_not_reused_during_its_transfer():
         assert other.data_ptr() != address
     assert moved.tolist() == [1, 1, 1]
     assert torch.zeros(4).pin_memory().data_ptr() == address
-    torch.accelerator.empty_host_cache()
+    if hasattr(torch.accelerator, "empty_host_cache"):  # Not in PyTorch 2.10.
+        torch.accelerator.empty_host_cache()
     assert other.tolist() == [0, 0, 0, 0]
     assert hostnpu.findings() == []
 

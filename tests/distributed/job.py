@@ -16,6 +16,7 @@ import torch
 import torch.distributed as dist
 
 import hostnpu
+from support.older_pytorch import add_new_distributed_names
 
 
 def checks(*modules):
@@ -48,6 +49,7 @@ def same(tensor, expected):
 
 
 def main(folder, *modules):
+    add_new_distributed_names()
     torch.npu.set_device(int(os.environ["LOCAL_RANK"]))
     dist.init_process_group("hccl", timeout=timedelta(seconds=45))
     outcomes = {}

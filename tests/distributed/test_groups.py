@@ -11,9 +11,11 @@ import torch
 import torch.distributed as dist
 
 from support import Crashed, run_fresh
+from support.older_pytorch import add_new_distributed_names
 
 
 def join(path, body, rank, size, backend):
+    add_new_distributed_names()
     store = dist.FileStore(path, size)
     dist.init_process_group(backend, store=store, rank=rank, world_size=size)
     dist.set_timeout(timedelta(seconds=60))

@@ -8,11 +8,13 @@ import pytest
 import torch
 
 from support import KERNEL_LEVELS, run_fresh
+from support.older_pytorch import ROUNDS_DOUBLES_TWICE
 
 from .cases import EVERY, INTEGERS
 from .layouts import LAYOUTS, contiguous, offset, permuted, strided
 
 PAIRS = list(itertools.product(EVERY, EVERY))
+DOUBLES = (torch.float64, torch.complex128)
 BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 on_every_level = pytest.mark.parametrize("level", KERNEL_LEVELS)
@@ -48,6 +50,8 @@ def check_casts():
     shapes += [(offset, ()), (contiguous, (0, 3))]
     for (source, target), (layout, shape) in itertools.product(PAIRS, shapes):
         x = values(source, *shape)
+        if ROUNDS_DOUBLES_TWICE and source in DOUBLES and target in (torch.half, torch.bfloat16):
+            x = x.to(torch.complex64).to(source)
         # Naming the device keeps float64, on a card too.
         actual = layout(x, "npu").to("npu", target)
         expected = layout(x, "cpu").to(target)
@@ -58,8 +62,8 @@ def check_casts():
             assert_same_bits(into, expected, source, target, layout.__name__, "copy_")
     # Just past a midpoint, where a rounding to float32 on the way would make a tie.
     x = torch.tensor([1 + 2**-11 + 2**-40, -1 - 2**-8 - 2**-40, 1e300, 1e-300], dtype=torch.float64)
-    for target in (torch.float16, torch.bfloat16):
-        assert_same_bits(x.to("npu").to(target), x.to(target), target)
+    assert x.to("npu").half().tolist() == [1 + 2**-10, -1 - 2**-8, math.inf, 0]
+    assert x.to("npu").bfloat16().tolist() == [1, -1 - 2**-7, math.inf, 0]
 
 
 def plain_product(a, b):

@@ -12,6 +12,7 @@ import torch
 from support import acl, rules, run_fresh
 from support.acl import DType, Tensor
 from support.levels import KERNEL_LEVELS
+from support.older_pytorch import to_8_bits
 
 
 def on_every_level(check):
@@ -55,7 +56,7 @@ def decode(codes, dtype):
 def encode(values, dtype):
     """PyTorch decides for its two 8-bit types: ml_dtypes makes NaN of E4M3FN's overflow."""
     if dtype in (DType.FLOAT8_E5M2, DType.FLOAT8_E4M3FN):
-        own = torch.from_numpy(values).to(getattr(torch, dtype.name.lower()))
+        own = to_8_bits(torch.from_numpy(values), getattr(torch, dtype.name.lower()))
         return own.view(torch.uint8).numpy()
     if dtype in rules.FLOAT4:  # NaN is to give code 0, where en_dtypes keeps its sign.
         values = np.where(np.isnan(values), np.abs(values), values)

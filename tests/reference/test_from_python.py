@@ -6,6 +6,7 @@ import torch
 import torch_npu
 
 import hostnpu
+from support.older_pytorch import to_8_bits
 
 on_950 = pytest.mark.fresh(chip="950")
 
@@ -28,9 +29,10 @@ def test_to_with_pytorchs_8_bit_floats():
                 narrow = source.npu().to(low)
                 back = narrow.to(wide)
             assert names(trace) == ["aclnnCast"] * 2
-            assert torch.equal(codes(narrow), codes(source.to(low)))
-            assert torch.equal(back.cpu(), source.to(low).to(wide))
-            assert torch.equal(codes(narrow[::2].clone()), codes(source.to(low)[::2]))
+            expected = to_8_bits(source, low)
+            assert torch.equal(codes(narrow), codes(expected))
+            assert torch.equal(back.cpu(), expected.to(wide))
+            assert torch.equal(codes(narrow[::2].clone()), codes(expected[::2]))
         assert "npu:0" in repr(narrow)
         with pytest.raises(RuntimeError, match="can only be cast from"):
             torch.ones(2, dtype=torch.int32).npu().to(low)

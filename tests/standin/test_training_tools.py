@@ -6,6 +6,8 @@ import pytest
 import torch
 import torch_npu
 
+from support.older_pytorch import needs_device_profiles
+
 
 def test_autocast_defaults_to_float16():
     x = torch.ones(2, 2, device="npu")
@@ -61,6 +63,7 @@ def test_fused_adamw_follows_adamw():
     torch.testing.assert_close(actual.cpu(), expected)
 
 
+@needs_device_profiles
 def test_the_profiler_writes_a_trace_of_the_scheduled_steps(tmp_path):
     profiler = torch_npu.profiler
     x = torch.ones(4, device="npu")
