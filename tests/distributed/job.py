@@ -14,9 +14,9 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+import torch.distributed._functional_collectives as functional
 
 import hostnpu
-from support.older_pytorch import add_new_distributed_names
 
 
 def checks(*modules):
@@ -48,8 +48,21 @@ def same(tensor, expected):
     torch.testing.assert_close(tensor.cpu(), expected, rtol=0, atol=0)
 
 
+def give_older_pytorch_the_new_names():
+    def gather_single(tensor, output, dst):
+        dist.gather(tensor, None if output is None else list(output), dst)
+
+    if not hasattr(dist, "all_gather_single"):
+        dist.all_gather_single = dist.all_gather_into_tensor
+        dist.reduce_scatter_single = dist.reduce_scatter_tensor
+        functional.all_gather_single = functional.all_gather_tensor
+        functional.reduce_scatter_single = functional.reduce_scatter_tensor
+    if not hasattr(dist, "gather_single"):
+        dist.gather_single = gather_single
+
+
 def main(folder, *modules):
-    add_new_distributed_names()
+    give_older_pytorch_the_new_names()
     torch.npu.set_device(int(os.environ["LOCAL_RANK"]))
     dist.init_process_group("hccl", timeout=timedelta(seconds=45))
     outcomes = {}

@@ -11,14 +11,12 @@ import torch
 import torch.distributed as dist
 
 from support import Crashed, run_fresh
-from support.older_pytorch import add_new_distributed_names
 
 
 def join(path, body, rank, size, backend):
-    add_new_distributed_names()
     store = dist.FileStore(path, size)
     dist.init_process_group(backend, store=store, rank=rank, world_size=size)
-    dist.set_timeout(timedelta(seconds=60))
+    dist.group.WORLD.set_timeout(timedelta(seconds=60))
     return body(rank, store)
 
 
@@ -79,7 +77,7 @@ def test_a_silent_rank_makes_the_others_time_out(ranks):
     def body(rank, store):
         if rank == 1:
             return store.wait(["done"])
-        dist.set_timeout(timedelta(milliseconds=300))
+        dist.group.WORLD.set_timeout(timedelta(milliseconds=300))
         with pytest.raises(RuntimeError, match="timeout of 300 ms"):
             dist.all_reduce(torch.ones(1, device="npu"))
         store.set("done", "")

@@ -9,7 +9,9 @@
 
 namespace hostnpu::backend::hccl {
 
-std::string_view dtype_name(c10::ScalarType dtype) { return c10::getDtypeNames(dtype).first; }
+std::string dtype_name(c10::ScalarType dtype) {
+  return std::string(c10::getDtypeNames(dtype).first);
+}
 
 Call::Call(std::string_view collective, int ranks) : ranks_(ranks) {
   plan_.name = c10::str("hccl::", collective);

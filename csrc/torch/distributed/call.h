@@ -15,7 +15,7 @@
 namespace hostnpu::backend::hccl {
 
 // "float32"
-std::string_view dtype_name(c10::ScalarType dtype);
+std::string dtype_name(c10::ScalarType dtype);
 
 // The part of a call that goes to another thread. It owns no tensor, because releasing one can need
 // Python's lock, which a thread that waits for the call may hold.

@@ -48,7 +48,7 @@ void divide(const at::Tensor& sums, c10::ScalarType dtype, int ranks) {
 void check_reducible(std::string_view call, const Reducer& reducer, c10::ScalarType dtype) {
   const std::vector<c10::ScalarType> accepted = reducible_dtypes();
   if (std::ranges::find(accepted, dtype) == accepted.end()) {
-    std::vector<std::string_view> names(accepted.size());
+    std::vector<std::string> names(accepted.size());
     std::ranges::transform(accepted, names.begin(), dtype_name);
     TORCH_CHECK(false, call, ": Unsupported data type ", dtype_name(dtype), ". On ",
                 chip_info().soc, " a reduction takes ", c10::Join(", ", names),
