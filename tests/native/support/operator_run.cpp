@@ -104,12 +104,13 @@ std::vector<Use> uses_of(const OperatorCall& call) {
   return uses;
 }
 
-bool is_small(const Use& use) {
+// A tensor of an unknown dtype is a null handle, which an optional parameter accepts.
+bool can_be_laid_out(const Use& use) {
   const Layout& layout = *use.layout;
   const auto negative = [](int64_t value) { return value < 0; };
-  return std::ranges::none_of(layout.shape, negative) && layout.offset >= 0 &&
-         std::ranges::none_of(layout.strides, negative) && layout.elements() <= kMostElements &&
-         layout.bytes() <= kMostBytes;
+  return bits_of(layout.dtype) != 0 && std::ranges::none_of(layout.shape, negative) &&
+         layout.offset >= 0 && std::ranges::none_of(layout.strides, negative) &&
+         layout.elements() <= kMostElements && layout.bytes() <= kMostBytes;
 }
 
 // Each tensor starts at another place in the data.
@@ -161,7 +162,7 @@ Outcome OperatorCall::run(const RunOptions& options) const {
   const std::vector<Use> uses = uses_of(*this);
   Outcome outcome = plan();
   if (outcome.status != 0 || outcome.workspace_size > kMostBytes) return outcome;
-  if (!std::ranges::all_of(uses, is_small)) return outcome;
+  if (!std::ranges::all_of(uses, can_be_laid_out)) return outcome;
 
   std::vector<Bytes> before(uses.size());
   for (size_t index = 0; index < uses.size(); ++index) {
