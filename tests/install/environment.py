@@ -33,6 +33,8 @@ class Environment:
         self.folder = folder
         self.packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
         self.variables = variables | {"PATH": f"{folder / 'bin'}:{variables['PATH']}"}
+        # Before Python 3.12 there is one, too old for PyTorch, that would hide a borrowed one.
+        self.run("pip", "uninstall", "--yes", "setuptools")
 
     def borrow(self, packages):
         """Makes a folder's packages count as installed, which spares a copy of PyTorch."""
