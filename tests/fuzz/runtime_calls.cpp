@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 #include <iostream>
+#include <optional>
 #include <vector>
 
 #include "aclnnop/aclnn_cat.h"
@@ -145,8 +146,8 @@ class Program {
 
   const hostnpuOperand* operand() {
     draw_layout();
-    operand_ = {address(), size(), dtype(), rank_, shape_.data(), strides_.data(), below(5)};
-    return &operand_;
+    return &operand_.emplace(hostnpuOperand{address(), size(), dtype(), rank_, shape_.data(),
+                                            strides_.data(), below(5)});
   }
 
   int create_tensor() {
@@ -203,7 +204,7 @@ class Program {
   size_t rank_ = 0;
   std::array<int64_t, 4> shape_{};
   std::array<int64_t, 4> strides_{};
-  hostnpuOperand operand_{};
+  std::optional<hostnpuOperand> operand_;
 };
 
 #define CALL(...) {#__VA_ARGS__, [](Program& p [[maybe_unused]]) -> int { return __VA_ARGS__; }}

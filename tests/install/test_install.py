@@ -1,4 +1,4 @@
-"""Installs hostnpu in each way that a user can, outside the checkout. Run by `make test-install`."""
+"""Installs hostnpu in each way that a user can, outside the checkout: `make test-install`."""
 
 import importlib.metadata
 import re

@@ -64,7 +64,7 @@ struct Options {
         next_tokens(is_causal ? 0 : kUnboundedWindow),
         sparse_mode(is_causal ? 2 : 0) {
     // PyTorch adds its bias after scaling, and the operator before.
-    if (is_given(bias)) pse = bias->div(scale);
+    if (bias && bias->defined()) pse = bias->div(scale);
     // The causal mode wants a mask of this shape, and never reads it.
     if (is_causal)
       triangle = empty_strided({2048, 2048}, {0, 0}, c10::kBool, query.device().index());

@@ -22,8 +22,9 @@ c10::ScalarType parameter_dtype(const Tensor& input,
                                 std::initializer_list<const MaybeTensor*> parameters) {
   std::optional<c10::ScalarType> dtype;
   for (const MaybeTensor* parameter : parameters) {
-    if (!is_given(*parameter)) continue;
-    const c10::ScalarType own = (*parameter)->scalar_type();
+    const Tensor tensor = parameter->value_or(Tensor());
+    if (!tensor.defined()) continue;
+    const c10::ScalarType own = tensor.scalar_type();
     dtype = dtype.value_or(own);
     TORCH_CHECK(own == dtype && (own == input.scalar_type() || own == c10::kFloat),
                 "Expected the parameters of a normalisation to be all ", input.scalar_type(),

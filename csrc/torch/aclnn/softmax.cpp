@@ -38,7 +38,7 @@ void softmax_backward(const Meta& /*op*/, const Outputs& out, const Tensor& grad
 
 // The operators always take weights.
 Tensor class_weights(const std::optional<Tensor>& weight, const Tensor& scores) {
-  if (is_given(weight)) return weight->dim() == 1 ? *weight : weight->reshape(-1);
+  if (weight && weight->defined()) return weight->dim() == 1 ? *weight : weight->reshape(-1);
   const Tensor one = empty({}, scores.scalar_type(), scores.device().index());
   launch(ACLNN(InplaceOne), one);
   one.unsafeGetTensorImpl()->set_sizes_and_strides(c10::IntArrayRef{scores.size(-1)}, {0});
