@@ -20,6 +20,13 @@ SMALL_DECODER = {
 DISTILGPT2 = {"n_layer": 6}
 RESNET_18 = {"layer_type": "basic", "depths": [2] * 4, "hidden_sizes": [64, 128, 256, 512]}
 NEW_TOKENS = 16
+# Without instructions for the dtype, CPU PyTorch takes minutes over each of these cases.
+TOO_SLOW_ON_THE_CPU = {
+    "ResNet-18 training, float16",
+    "distilgpt2 training, bfloat16",
+    "distilgpt2 training, float16",
+    "distilgpt2 decoding, float16",
+}
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
@@ -81,7 +88,7 @@ def in_each_dtype(
     in_float32 = functools.partial(prepare, torch.float32, "cpu")
     for label, dtype in DTYPES.items():
         work = functools.partial(prepare, dtype)
-        if label != "float16" or "Qwen2" in name:  # The CPU takes minutes for the others.
+        if f"{name}, {label}" not in TOO_SLOW_ON_THE_CPU:
             yield on_both(f"{name}, {label}", work, targets.get(label))
         if dtype != torch.float32:
             label += " against float32"

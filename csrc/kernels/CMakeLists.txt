@@ -19,6 +19,8 @@ set_source_files_properties(level.cpp TARGET_DIRECTORY hostnpu_core
   PROPERTIES COMPILE_DEFINITIONS HOSTNPU_KERNEL_LEVELS="${built}")
 
 hostnpu_sources(loops loops)
+# Eigen's sine and cosine turn this on for themselves, and GCC inlines nothing across a difference.
+set_source_files_properties(loops/activation.cpp PROPERTIES COMPILE_OPTIONS -ftrapping-math)
 foreach(level IN LISTS levels)
   if(NOT level IN_LIST known_levels)
     message(FATAL_ERROR "HOSTNPU_KERNEL_LEVELS has '${level}', but accepts: ${known_levels}")

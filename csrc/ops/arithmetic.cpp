@@ -2,6 +2,7 @@
 #include "ops/cast.plans.h"
 #include "ops/conversions.h"
 #include "ops/elementwise.h"
+#include "ops/fill.plans.h"
 
 namespace hostnpu::ops {
 namespace {
@@ -84,13 +85,16 @@ Plan rsubs(const Tensor& self, const Scalar& other, const Scalar& alpha, const T
 Plan pow_tensor_scalar(const Tensor& self, const Scalar& exponent, const Tensor& out) {
   const DType common = common_type(self, exponent);
   require_castable(common, out);
+  require_shape(out, self.shape);
   const double power = exponent.real();
+  if (power == 0) return inplace_one(out);
   if (power == 1) return cast(self, out.dtype, out);
   if (power == 2) return map<"square">(common, out, self);
   if (power == 3) return map<"cube">(common, out, self);
   if (power == 0.5) return sqrt(self, out);
   if (power == -0.5) return rsqrt(self, out);
   if (power == -1) return reciprocal(self, out);
+  if (power == -2) return map<"inverse_square">(common, out, self);
   return map<"pow">(common, out, self, exponent);
 }
 

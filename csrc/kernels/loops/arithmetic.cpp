@@ -36,6 +36,7 @@ const Define kSqrt("sqrt", kFloating, []<class T>(T x) { return std::sqrt(x); })
 const Define kRsqrt("rsqrt", kFloating, []<class T>(T x) { return 1 / std::sqrt(x); });
 const Define kSquare("square", kFloating, []<class T>(T x) { return x * x; });
 const Define kCube("cube", kFloating, []<class T>(T x) { return x * x * x; });
+const Define kInverseSquare("inverse_square", kFloating, []<class T>(T x) { return 1 / (x * x); });
 const Define kPow("pow", kFloating, []<class T>(T x, T y) { return std::pow(x, y); });
 
 const Define kTanhBackward("tanh_backward", kFloating,

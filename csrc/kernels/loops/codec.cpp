@@ -5,6 +5,7 @@
 #endif
 
 #include <array>
+#include <bit>
 
 #include "base/float16.h"
 #include "kernels/loops/minifloat.h"
@@ -61,6 +62,27 @@ void encode_float16(void* out, const void* in, int64_t count) {
   encode<uint16_t, float_to_float16>(codes, values, count);
 }
 
+// The compiler's own AVX2 loop narrows the results and the NaN masks apart, at half again the cost.
+void encode_bfloat16(void* out, const void* in, int64_t count) {
+  auto* codes = static_cast<uint16_t*>(out);
+  const auto* values = static_cast<const float*>(in);
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  const auto wide_codes = [](const float* from) {
+    using Words = uint32_t __attribute__((vector_size(32)));
+    const __m256 block = _mm256_loadu_ps(from);
+    const auto bits = std::bit_cast<Words>(block);
+    const Words rounded = bits + 0x7FFF + ((bits >> 16) & 1);
+    return std::bit_cast<__m256i>((block != block ? Words{} + 0x7FC00000 : rounded) >> 16);
+  };
+  for (; count >= 16; count -= 16, values += 16, codes += 16) {
+    const __m256i interleaved = _mm256_packus_epi32(wide_codes(values), wide_codes(values + 8));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(codes),
+                        _mm256_permute4x64_epi64(interleaved, 0b11'01'10'00));
+  }
+#endif
+  encode<uint16_t, float_to_bfloat16>(codes, values, count);
+}
+
 // Its fields move with the value, so looking it up is faster than taking it apart.
 float look_up_hifloat8(uint8_t code) {
   static constexpr auto kValues = [] {
@@ -77,8 +99,7 @@ void both_parts(void* out, const void* in, int64_t count) {
 }
 
 constexpr Codec kFloat16{DType::Float, decode_float16, encode_float16};
-constexpr Codec kBFloat16{DType::Float, decode<uint16_t, bfloat16_to_float>,
-                          encode<uint16_t, float_to_bfloat16>};
+constexpr Codec kBFloat16{DType::Float, decode<uint16_t, bfloat16_to_float>, encode_bfloat16};
 constexpr Codec kComplex32{DType::Complex64, both_parts<decode_float16>,
                            both_parts<encode_float16>};
 constexpr Codec kHiFloat8{DType::Float, decode<uint8_t, look_up_hifloat8>,

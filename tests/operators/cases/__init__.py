@@ -42,6 +42,8 @@ class Maker:
         return (self.index(19, *shape) - (9 if dtype.is_signed else 0)).to(dtype)
 
     def positive(self, *shape):
+        if self.dtype == torch.bool:
+            return torch.ones(shape, dtype=torch.bool)
         return (self(*shape).abs() + (0.25 if self.dtype.is_floating_point else 1)).to(self.dtype)
 
     def index(self, bound, *shape):
