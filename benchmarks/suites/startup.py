@@ -22,7 +22,8 @@ def start_up(with_our_file: bool) -> Work:
         raise RuntimeError(f"hostnpu.pth is not in {folder}")
     if not with_our_file:
         names.remove("hostnpu.pth")
-    code = f"import site\nfor name in {names}: site.addpackage({folder!r}, name, set())"
+    code = f"import site, sys\nsys.path.append({folder!r})\n"
+    code += f"for name in {names}: site.addpackage({folder!r}, name, set())"
     return python("-S", "-c", code)
 
 

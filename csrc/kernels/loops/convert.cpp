@@ -57,6 +57,26 @@ void convert(void* out, const void* in, int64_t count) {
   for (int64_t i = 0; i < count; ++i) results[i] = cast<To, From>(values[i]);
 }
 
+#ifndef __AVX512DQ__
+// Only the conversion to 32 bits has a vector instruction, and most blocks need no more.
+template <>
+void convert<int64_t, float>(void* out, const void* in, int64_t count) {
+  constexpr int64_t kBlock = 256;
+  auto* results = static_cast<int64_t*>(out);
+  const auto* values = static_cast<const float*>(in);
+  for (; count > 0; count -= kBlock, results += kBlock, values += kBlock) {
+    const int64_t size = std::min(count, kBlock);
+    int small = 0;
+    for (int64_t i = 0; i < size; ++i) small += std::abs(values[i]) < 0x1p31F ? 1 : 0;
+    if (small == size) {
+      for (int64_t i = 0; i < size; ++i) results[i] = static_cast<int32_t>(values[i]);
+    } else {
+      for (int64_t i = 0; i < size; ++i) results[i] = cast<int64_t>(values[i]);
+    }
+  }
+}
+#endif
+
 template <int kSize>
 void copy_bits(void* out, const void* in, int64_t count) {
   std::memmove(out, in, count * kSize);

@@ -1,18 +1,17 @@
 #include "kernels/image.h"
 
-#include "kernels/loops/parallel.h"
+#include "kernels/loops/streaming.h"
 
 namespace hostnpu::kernels {
 namespace {
 
 template <class To, class From, class Function>
 void map_pixels(const View& out, const View& source, const Function& function) {
-  parallel_for(out.numel(), 1, [&](int64_t begin, int64_t end) {
-    To* results = out.as<To>();
-    const From* pixels = source.as<const From>();
+  parallel_produce(out.as<To>(), out.numel(), 1, [&](To* results, int64_t first, int64_t count) {
+    const From* pixels = source.as<const From>() + first;
     const Function convert = function;  // A copy that no store can be suspected of changing.
 #pragma omp simd
-    for (int64_t i = begin; i < end; ++i) results[i] = convert(pixels[i]);
+    for (int64_t i = 0; i < count; ++i) results[i] = convert(pixels[i]);
   });
 }
 

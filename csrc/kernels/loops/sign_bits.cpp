@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "kernels/loops/parallel.h"
+#include "kernels/loops/streaming.h"
 
 namespace hostnpu::kernels {
 namespace {
@@ -25,11 +25,11 @@ struct Signs {
       }
       return table;
     }();
-    parallel_for(source.numel(), 4, [&](int64_t begin, int64_t end) {
-      const auto* bytes = source.as<const uint8_t>();
-      auto* results = out.as<Eight>();
-      for (int64_t i = begin; i < end; ++i) results[i] = kExpansions[bytes[i]];
-    });
+    parallel_produce(out.as<Eight>(), source.numel(), 4,
+                     [&](Eight* to, int64_t first, int64_t count) {
+                       const auto* bytes = source.as<const uint8_t>() + first;
+                       for (int64_t i = 0; i < count; ++i) to[i] = kExpansions[bytes[i]];
+                     });
   }
 
   // Neither -0 nor a NaN with its sign set is below zero.
