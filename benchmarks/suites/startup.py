@@ -11,6 +11,7 @@ from benchmarks import Case, Work
 
 def python(*arguments: str, **variables: str) -> Work:
     command = [sys.executable, *arguments]
+    variables["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package has its bytecode.
     return lambda: subprocess.run(command, env=os.environ | variables, check=True)
 
 
