@@ -54,6 +54,13 @@ def test_round_trips(_level):
 
 
 @on_every_level
+def test_a_result_too_large_for_the_cache(_level):
+    data = np.random.default_rng(0).integers(256, size=(1 << 20) + 37, dtype=np.uint8)
+    for dtype in FLOATS:
+        assert np.array_equal(unpack(Tensor.of(data), 1, dtype).ravel(), signs_of(data))
+
+
+@on_every_level
 def test_only_values_below_zero_pack_as_0(_level):
     every_half = np.arange(2**16).astype(np.uint16).view(np.float16)
     edges = np.uint32([0, 1, 0x7F800000, 0x7F800001, 0x7FFFFFFF])

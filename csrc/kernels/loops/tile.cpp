@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "kernels/loops/packet.h"
@@ -31,9 +32,14 @@ void move_elements(Tile out, Tile in, int64_t rows, int64_t columns) {
   }
 }
 
-// A constant step lets the compiler load whole vectors and shuffle them.
-template <class T, int kStep>
+// Takes every other element. Reading each with its neighbour makes that a narrowing of integers,
+// which the compiler does on whole vectors.
+template <class T>
 void gather_rows(Tile out, Tile in, int64_t rows, int64_t columns) {
+  static_assert(std::endian::native == std::endian::little);
+  using Pair = std::conditional_t<sizeof(T) == 1, uint16_t,
+                                  std::conditional_t<sizeof(T) == 2, uint32_t, uint64_t>>;
+  constexpr int kStep = 2;
   for (int64_t row = 0; row < rows; ++row) {
     T* to = &at<T>(out, row, 0);
     const T* source = &at<T>(in, row, 0);
@@ -44,10 +50,12 @@ void gather_rows(Tile out, Tile in, int64_t rows, int64_t columns) {
       for (int line = 0; line < kStep; ++line) {
         __builtin_prefetch(source + (columns + column) * kStep + line * kLine, 0, 2);
       }
-      std::array<T, kLine * kStep> block;
-      std::memcpy(block.data(), source + column * kStep, sizeof block);
 #pragma omp simd
-      for (int64_t i = 0; i < kLine; ++i) to[column + i] = block[i * kStep];
+      for (int64_t i = column; i < column + kLine; ++i) {
+        Pair pair = 0;
+        std::memcpy(&pair, source + i * kStep, sizeof pair);
+        to[i] = static_cast<T>(pair);
+      }
     }
     for (; column < columns; ++column) to[column] = source[column * kStep];
   }
@@ -106,8 +114,8 @@ void move(const Tile& out, const Tile& in, int64_t rows, int64_t columns) {
     }
     return;
   }
-  if constexpr (kSize <= 8) {
-    if (in.column_step == 2 * kSize) return gather_rows<T, 2>(out, in, rows, columns);
+  if constexpr (kSize <= 4) {
+    if (in.column_step == 2 * kSize) return gather_rows<T>(out, in, rows, columns);
   }
   if constexpr (kSize == 4 || kSize == 8) {
     using Real = std::conditional_t<kSize == 4, float, double>;
