@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -78,7 +79,8 @@ def test_summary_ends_with_what_works_where(compared):
     assert "script.py:8: x.lgamma()\n      fallback (3 times): " in summary
     assert "launches: 3 aclnn, 3 host" in summary
     assert "3.0 MiB allocated" in summary
-    assert summary.count("  ended with RuntimeError: call aclnnCast failed") == 1
+    [ending] = re.findall(r"  ended with RuntimeError: call aclnnCast failed.*", summary)
+    assert "DT_BFLOAT16" in ending
     a2, inference = (line.split()[:3] for line in summary.splitlines()[-2:])
     assert (a2, inference) == (["Ascend910B3", "see", "findings"], ["Ascend310P3", "no", "exit"])
 
@@ -217,7 +219,8 @@ def test_a_report_that_can_no_longer_be_written_costs_nothing_else(tmp_path):
 
 def test_a_report_overwrites_neither_the_script_nor_the_other_report(tmp_path):
     script = write(tmp_path, "print('started')")
-    for options in ("--html", script), ("--json", tmp_path / "r", "--html", tmp_path / "r"):
+    twice = "--json", tmp_path / "r", "--html", tmp_path / "r"
+    for options in ("--html", script), ("--json", tmp_path / "other.py"), twice:
         result = hostnpu_run(*options, script)
         assert (result.returncode, result.stdout) == (2, "")
         assert "would overwrite" in result.stderr

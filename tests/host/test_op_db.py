@@ -13,7 +13,11 @@ import pytest
 import torch
 
 # What is known to fail, by operator: the checks, and why.
-FAILURES = {}
+ACCUMULATOR = "PyTorch chooses a float32 accumulator on the CPU, and bfloat16 on an outside device."
+FAILURES = {
+    "nn.functional.linear_cross_entropy.chunked": ("bfloat16", ACCUMULATOR),
+    "nn.functional.linear_cross_entropy.chunked_none": ("bfloat16", ACCUMULATOR),
+}
 
 # What the chip refuses, which does not count towards the rate. Listed all the same, so that a
 # wrong refusal shows.
@@ -21,9 +25,10 @@ REFUSED = {
     "chalf": ("float32 bfloat16 int64 non-contiguous backward", "Only 950 casts to COMPLEX32."),
 }
 
+MANY = 60
 SAMPLE_COUNTS = [
     pytest.param(5, id="few"),
-    pytest.param(60, id="many", marks=pytest.mark.long),
+    pytest.param(MANY, id="many", marks=pytest.mark.long),
 ]
 
 
@@ -59,7 +64,8 @@ def listed(table, name):
 @pytest.mark.parametrize("sample_count", SAMPLE_COUNTS)
 @pytest.mark.parametrize("name", NAMES)
 def test_operator(name, sample_count):
-    outcomes, races = check(name, sample_count)
+    # A few samples may miss a known failure, which would then seem out of date.
+    outcomes, races = check(name, MANY if name in FAILURES else sample_count)
     failed = {label: error for label, error in outcomes.items() if error is not None}
     known = listed(FAILURES, name) | listed(REFUSED, name)
     assert "crashed" not in failed.values()
@@ -70,6 +76,7 @@ def test_operator(name, sample_count):
     assert races == []
 
 
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="the lists are those of the newest release")
 def test_lists_name_real_operators():
     assert FAILURES.keys() | REFUSED.keys() <= set(NAMES)
 

@@ -159,6 +159,18 @@ def test_the_steps_of_sync_batch_norm():
     assert_matches((grad_x, *sums[2:]), torch.autograd.grad(expected, leaves, grad.cpu()))
 
 
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("reduce", ["sum", "amax", "amin"])
+def test_a_reducing_sparse_product_keeps_what_its_backward_needs(reduce):
+    sparse, dense = torch.randn(5, 4).relu().to_sparse_csr(), torch.randn(4, 3)
+
+    def gradient(device):
+        leaf = dense.to(device).requires_grad_()
+        return torch.autograd.grad(torch.sparse.mm(sparse.to(device), leaf, reduce).sum(), leaf)
+
+    assert_matches(gradient("npu"), gradient("cpu"))
+
+
 def test_other_namespaces_do_not_fall_back():
     with torch.library._scoped_library("hostnpu_test", "DEF") as library:
         library.define("twice(Tensor x) -> Tensor")

@@ -63,7 +63,7 @@ def test_ops_filters():
         table = json.loads(command("ops", "--json", *options).stdout)
         return {operator["name"]: operator["chips"] for operator in table}
 
-    assert listed("signbits", "--chip", "ascend310p1") == {
+    assert listed("torch_npu.npu_sign_bits", "--chip", "ascend310p1") == {
         "aclnnSignBitsUnpack": ["310P"],
         "aclnnSignBitsPack": ["310P"],
     }

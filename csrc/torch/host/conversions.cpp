@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/GradMode.h>
 
 #include <algorithm>
 
@@ -89,11 +90,24 @@ void softmax_backward_to_half(const c10::OperatorHandle& op, c10::DispatchKeySet
   run_widened(op, keys, stack, input_dtype, c10::kFloat);
 }
 
+// (self, other, reduce). The kernel keeps the indices that its backward reads only if an argument
+// requires a gradient, which an alias never does.
+void sparse_reduce_with_indices(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                                Stack& stack) {
+  const at::Tensor other = stack[1].toTensor();
+  if (other.is_floating_point() && !other.is_inference()) {
+    stack[1] = other.detach().set_requires_grad(true);
+  }
+  const c10::AutoGradMode enabled(true);
+  run_unchanged(op, keys, stack);
+}
+
 }  // namespace
 
 HostKernel host_kernel(const c10::OperatorHandle& op) {
   const std::string_view name = family_name(op.operator_name());
   if (name == "histc") return histc_of_integers;
+  if (name == "_sparse_mm_reduce_impl") return sparse_reduce_with_indices;
   if (name == "_softmax" || name == "_log_softmax") return softmax_to_float;
   if (name == "_softmax_backward_data" || name == "_log_softmax_backward_data") {
     return softmax_backward_to_half;

@@ -24,6 +24,11 @@ _DTYPE_ALIASES = {
     "LONG": "INT64",
 }
 
+_NO_MATCH = (
+    "No native operator matches. The names are aclnn's, as in Convolution; "
+    "PyTorch's other operators run on the host route."
+)
+
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("ops", help="list the native operators, by chip and dtype")
@@ -38,14 +43,19 @@ def run(arguments: argparse.Namespace) -> None:
     chips = [arguments.chip] if arguments.chip else support_table.chips()
     chosen = []
     for operator in support_table.operators():
-        named = [part.lower() in operator.name.lower() for part in arguments.name]
+        named = [_bare(part) in operator.name.lower() for part in arguments.name]
         having = [chip for chip in chips if _takes(operator, chip, arguments.dtype)]
         if having and (any(named) or not named):
             chosen.append(_on_chips(operator, having))
     if arguments.json:
         print(json.dumps([_as_json(operator) for operator in chosen], indent=2))
     else:
-        print("\n".join(_table(chosen)) if chosen else "No native operator matches.")
+        print("\n".join(_table(chosen)) if chosen else _NO_MATCH)
+
+
+def _bare(name: str) -> str:
+    """Lets `torch_npu.npu_rms_norm` find aclnnRmsNorm."""
+    return name.lower().rpartition(".")[2].removeprefix("npu_").replace("_", "")
 
 
 def _takes(operator: Operator, chip: str, dtype: str | None) -> bool:

@@ -80,7 +80,9 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     if any(problems):
         return 2
     found = {finding["kind"] for done in report["runs"] for finding in findings_of(done)}
-    return FINDINGS_STATUS if found & fatal_kinds else 0
+    if fatal := sorted(found & fatal_kinds):
+        sys.stderr.write(f"hostnpu run: failing for findings of kind {', '.join(fatal)}\n")
+    return FINDINGS_STATUS if fatal else 0
 
 
 def _items(value: str) -> list[str]:
@@ -139,6 +141,11 @@ def _files(
     for given, render in (arguments.json, _as_json), (arguments.html, page.render):
         if given is None:
             continue
+        if given.suffix == ".py":
+            raise ValueError(
+                f"the report {str(given)!r} would overwrite a script: --json and --html each take "
+                "the name of a file to write"
+            )
         path = _writable(given)
         if path.resolve() in map(Path.resolve, [Path(command[0]), *files]):
             raise ValueError(

@@ -30,7 +30,10 @@ def _uncaught_error() -> str | None:
         return None
     # A syntax error's place comes first, indented.
     lines = "".join(traceback.format_exception_only(error)).splitlines()
-    return next(line for line in lines if not line.startswith(" "))
+    heading = next(line for line in lines if not line.startswith(" "))
+    # An operator's refusal gives its reason on a later line.
+    reason = next((line for line in lines if "EZ1001" in line and line != heading), None)
+    return f"{heading}. {reason.strip()}" if reason else heading
 
 
 class Recorder:
