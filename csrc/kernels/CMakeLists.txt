@@ -20,7 +20,8 @@ set_source_files_properties(level.cpp TARGET_DIRECTORY hostnpu_core
 
 hostnpu_sources(loops loops)
 # Eigen's sine and cosine turn this on for themselves, and GCC inlines nothing across a difference.
-set_source_files_properties(loops/activation.cpp PROPERTIES COMPILE_OPTIONS -ftrapping-math)
+set_source_files_properties(loops/activation.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-ftrapping-math>)
 foreach(level IN LISTS levels)
   if(NOT level IN_LIST known_levels)
     message(FATAL_ERROR "HOSTNPU_KERNEL_LEVELS has '${level}', but accepts: ${known_levels}")
