@@ -41,11 +41,11 @@ def add_parser(subparsers: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     chips = [arguments.chip] if arguments.chip else support_table.chips()
+    parts = [_bare(name) for name in arguments.name] or [""]
     chosen = []
     for operator in support_table.operators():
-        named = [_bare(part) in operator.name.lower() for part in arguments.name]
         having = [chip for chip in chips if _takes(operator, chip, arguments.dtype)]
-        if having and (any(named) or not named):
+        if having and any(part in operator.name.lower() for part in parts):
             chosen.append(_on_chips(operator, having))
     if arguments.json:
         print(json.dumps([_as_json(operator) for operator in chosen], indent=2))
