@@ -218,7 +218,8 @@ def test_a_report_that_can_no_longer_be_written_costs_nothing_else(tmp_path):
 
 
 def test_a_report_overwrites_neither_the_script_nor_the_other_report(tmp_path):
-    script = write(tmp_path, "print('started')")
+    # With no suffix, so that it is not refused merely for looking like a script.
+    script = write(tmp_path, "print('started')").rename(tmp_path / "train")
     twice = "--json", tmp_path / "r", "--html", tmp_path / "r"
     for options in ("--html", script), ("--json", tmp_path / "other.py"), twice:
         result = hostnpu_run(*options, script)
