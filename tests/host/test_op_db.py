@@ -12,8 +12,9 @@ import op_db_worker
 import pytest
 import torch
 
-# What is known to fail, by operator: the checks, and why.
 ACCUMULATOR = "PyTorch chooses a float32 accumulator on the CPU, and bfloat16 on an outside device."
+
+# What is known to fail, by operator: the checks, and why.
 FAILURES = {
     "nn.functional.linear_cross_entropy.chunked": ("bfloat16", ACCUMULATOR),
     "nn.functional.linear_cross_entropy.chunked_none": ("bfloat16", ACCUMULATOR),

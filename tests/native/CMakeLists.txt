@@ -1,4 +1,4 @@
-# Every operator's two entry points, for operator_call.cpp.
+# Every operator's two entry points, for operator_entries.cpp.
 get_property(headers GLOBAL PROPERTY hostnpu_operator_headers)
 get_property(operators GLOBAL PROPERTY hostnpu_operators)
 list(REMOVE_DUPLICATES headers)
