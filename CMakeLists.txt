@@ -3,7 +3,7 @@ project(hostnpu VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HOSTNPU_TORCH "Build the PyTorch backend and its Python extension" OFF)
 option(HOSTNPU_TESTS "Build the native tests" OFF)
-set(HOSTNPU_KERNEL_LEVELS "" CACHE STRING "Some of baseline;avx2;avx512. Empty for all")
+set(HOSTNPU_KERNEL_LEVELS "" CACHE STRING "ISAs: some of baseline;avx2;avx512. Empty for all")
 set(HOSTNPU_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 set(HOSTNPU_FALLBACK_PREFIX "" CACHE PATH "Searched for Eigen after the system's folders")
 list(APPEND CMAKE_SYSTEM_PREFIX_PATH ${HOSTNPU_FALLBACK_PREFIX})
@@ -20,6 +20,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Most of a file's time goes to headers, so each folder is compiled as one file. Names that are
+# private to a file must therefore differ within its folder. `make lint` checks files one by one.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options(-Wall -Wextra -fno-semantic-interposition)
 
 # The build tree holds the SDK in its installed layout, so tests use it in place.
@@ -27,7 +31,7 @@ set(HOSTNPU_SDK_DIR ${PROJECT_BINARY_DIR}/sdk)
 set(HOSTNPU_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 
 include(cmake/libraries.cmake)
-include(cmake/operators.cmake)
+include(cmake/rows.cmake)
 include(cmake/sanitizers.cmake)
 
 add_subdirectory(csrc)

@@ -42,6 +42,7 @@ fuzz: OPTIONS = -DHOSTNPU_SANITIZE=address,undefined,fuzzer-no-link \
 
 define build_native
 $(BIN)/cmake -S . -B build/$@ -GNinja -DCMAKE_MAKE_PROGRAM=$(BIN)/ninja -DHOSTNPU_TESTS=ON \
+  -DPython_EXECUTABLE=$(BIN)/python \
   -DHOSTNPU_KERNEL_LEVELS="$(LEVELS)" -DHOSTNPU_FALLBACK_PREFIX="$(EIGEN)" $(OPTIONS)
 $(BIN)/cmake --build build/$@
 endef

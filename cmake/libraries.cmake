@@ -5,6 +5,14 @@ function(hostnpu_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
+# Compiles the sources of some folders as one file of a target that has several such groups.
+function(hostnpu_add_group target group)
+  hostnpu_sources(sources ${ARGN})
+  target_sources(${target} PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # Puts a library into the SDK's lib64, or its FOLDER, exporting only the symbols that match the
 # EXPORTS patterns.
 function(hostnpu_sdk_library target)

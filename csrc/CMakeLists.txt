@@ -1,11 +1,10 @@
 find_package(Threads REQUIRED)
 
-hostnpu_generate_operators(${CMAKE_CURRENT_SOURCE_DIR}/ops)
-
 # Everything below the C API, and so all device state, is one private library. The four public
 # ones hold only entry points.
-hostnpu_sources(core_sources base kernels runtime runtime/race ops api/objects)
-add_library(hostnpu_core SHARED ${core_sources} ${HOSTNPU_GENERATED_DIR}/ops/declarations.cpp)
+add_library(hostnpu_core SHARED)
+hostnpu_add_group(hostnpu_core runtime base kernels runtime runtime/race)
+hostnpu_add_group(hostnpu_core ops ops api/objects ${HOSTNPU_GENERATED_DIR}/ops)
 target_include_directories(hostnpu_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${HOSTNPU_GENERATED_DIR})
 target_link_libraries(hostnpu_core PRIVATE hostnpu_headers Threads::Threads ${CMAKE_DL_LIBS})
 hostnpu_sdk_library(hostnpu_core EXPORTS *hostnpu*)

@@ -5,7 +5,7 @@ import os
 import pytest
 
 # The tests state the settings that they need, so a developer's own must not reach them. The
-# kernel level stays, to run the whole suite on another one.
+# ISA stays, to run the whole suite on another one.
 for name in list(os.environ):
     if name.startswith(("HOSTNPU_", "ASCEND_", "TORCH_NPU_")) and name != "HOSTNPU_ISA":
         del os.environ[name]

@@ -6,10 +6,11 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tools import layers
+from tools import chip_names, layers
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
@@ -36,21 +37,35 @@ def run(program: str, *arguments: str | Path) -> bool:
     return result.returncode == 0
 
 
-def check_layers(files: list[Path]) -> bool:
-    csrc = ROOT / "csrc"
-    found = list(layers.violations(csrc, (file for file in files if file.is_relative_to(csrc))))
+def check_rule(
+    violations: Callable[[Path, Iterable[Path]], Iterator[str]], files: list[Path], *folders: str
+) -> bool:
+    within = (file for file in files if any(file.is_relative_to(ROOT / each) for each in folders))
+    found = list(violations(ROOT / "csrc", within))
     for violation in found:
         print(violation)
     return not found
 
 
+def unity_members(source: Path) -> list[str]:
+    if source.parent.name != "Unity":
+        return [str(source)]
+    return re.findall(r'#include "(.+)"', source.read_text())
+
+
 def write_tidy_database(sources: list[Path]) -> Path:
-    """One command per source: the kernels have one per level, of which AVX2 has most code."""
+    """One command per source: the kernels have one per ISA, of which AVX2 has most code."""
     built = json.loads((BUILD / "compile_commands.json").read_text())
     built.sort(key=lambda entry: "-mavx2" in entry["command"] and "avx512" not in entry["command"])
-    for entry in built:
-        entry["command"] = re.sub(r"-include \S+/cmake_pch\.hxx", "", entry["command"])
-    commands = {Path(entry["file"]): entry for entry in built}
+    commands = {
+        Path(file): {
+            **entry,
+            "file": file,
+            "command": entry["command"].replace(entry["file"], file),
+        }
+        for entry in built
+        for file in unity_members(Path(entry["file"]))
+    }
     for source in set(sources) - set(commands):
         # Examples and test clients are built against the installed SDK, as a user's program is.
         compiler = "cc -std=c11" if source.suffix == ".c" else "c++ -std=c++20"
@@ -96,7 +111,11 @@ def main() -> int:
             "ruff": (python, lambda: run("ruff", "check", *python)),
             "ruff format": (python, lambda: run("ruff", "format", "--diff", *python)),
             "mypy": (python, lambda: run("mypy")),
-            "layers": (native, lambda: check_layers(native)),
+            "layers": (native, lambda: check_rule(layers.violations, native, "csrc")),
+            "chip names": (
+                native + python,
+                lambda: check_rule(chip_names.violations, native + python, "csrc", "python"),
+            ),
             "clang-format": (native, lambda: run("clang-format", "--dry-run", "-Werror", *native)),
             "clang-tidy": (native, lambda: tidy(native)),
         }

@@ -94,17 +94,19 @@ def groups() -> str:
 def _overview_row(operator: Operator) -> list[str]:
     sets = by_chips((chip, operator.dtypes(chip)) for chip in support_table.chips())
     cells = (f"{chips}: {abbreviate(each) or 'absent'}" for chips, each in sets.items())
+    native = "<br>".join(cells) if operator.implemented else "none"
+    sources = f" Evidence: {'; '.join(operator.sources)}." if operator.sources else ""
     assumed = f" Assumed: {operator.assumed}." if operator.assumed else ""
     name = f"`{operator.name}`<br>`{operator.header}`"
-    return [name, operator.summary + assumed, "<br>".join(cells), operator.other_dtypes]
+    return [name, operator.summary + assumed + sources, native, operator.other_dtypes]
 
 
 def overview() -> str:
     heading = ["Operator and header", "What it does", "Native dtypes", "Other dtypes"]
-    families = itertools.groupby(support_table.operators(), lambda operator: operator.family)
+    topics = itertools.groupby(support_table.operators(), lambda operator: operator.family)
     return "\n\n".join(
-        f"### {family.replace('_', ' ').capitalize()}\n\n{table(heading, map(_overview_row, rows))}"
-        for family, rows in families
+        f"### {topic.replace('_', ' ').capitalize()}\n\n{table(heading, map(_overview_row, rows))}"
+        for topic, rows in topics
     )
 
 

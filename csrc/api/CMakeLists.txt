@@ -20,9 +20,9 @@ hostnpu_api_library(nnopbase SOURCES ${object_entry_points} NEEDS ascendcl)
 # although it calls nothing there.
 hostnpu_sources(table_entry_points opapi)
 hostnpu_api_library(opapi
-  SOURCES ${table_entry_points} ${HOSTNPU_GENERATED_DIR}/api/aclnn.cpp NEEDS nnopbase)
+  SOURCES ${table_entry_points} ${HOSTNPU_GENERATED_DIR}/api/opapi.cpp NEEDS nnopbase)
 target_link_options(opapi PRIVATE LINKER:--no-as-needed)
 
 hostnpu_sources(image_entry_points acl_dvpp_op)
 hostnpu_api_library(acl_dvpp_op
-  SOURCES ${image_entry_points} ${HOSTNPU_GENERATED_DIR}/api/acldvpp.cpp NEEDS nnopbase)
+  SOURCES ${image_entry_points} ${HOSTNPU_GENERATED_DIR}/api/acl_dvpp_op.cpp NEEDS nnopbase)

@@ -132,13 +132,14 @@ class DTypeSet {
   uint64_t mask_ = 0;
 };
 
-// The named sets that chips and operator declarations are written in.
+// The named sets that chips and operator rows are written in.
 namespace dtypes {
 inline constexpr DTypeSet kBool{DType::Bool};
 inline constexpr DTypeSet kInt8{DType::Int8};
 inline constexpr DTypeSet kUInt8{DType::UInt8};
 inline constexpr DTypeSet kInt32{DType::Int32};
 inline constexpr DTypeSet kInt64{DType::Int64};
+inline constexpr DTypeSet kUInt64{DType::UInt64};
 inline constexpr DTypeSet kFloat16{DType::Float16};
 inline constexpr DTypeSet kBFloat16{DType::BFloat16};
 inline constexpr DTypeSet kFloat{DType::Float};
@@ -159,6 +160,14 @@ inline constexpr DTypeSet kFloat4{DType::Float4E2M1, DType::Float4E1M2};
 inline constexpr DTypeSet kBase = kBool | kIntegers | kFloat16 | kFloat | kDouble | kComplex;
 inline constexpr DTypeSet kWide{DType::UInt16, DType::UInt32, DType::UInt64};
 inline constexpr DTypeSet kLow = kComplex32 | kFloat8 | kFloat4 | kInt4;
+
+inline constexpr DTypeSet kEvery = [] {
+  DTypeSet every;
+  for (int slot = 0; slot < kDTypeSlots; ++slot) {
+    if (!kDTypeInfo[slot].name.empty()) every = every | DTypeSet{static_cast<DType>(slot)};
+  }
+  return every;
+}();
 }  // namespace dtypes
 
 // The type that two tensors are converted to before arithmetic, if there is one.

@@ -38,6 +38,8 @@ enum class Status : int {
   StreamTimeout = 507046,
   OperatorInternal = 561000,
   NullExecutor = 561103,
+  Communication = 907001,
+  NotImplemented = 961001,
 };
 
 // Visible from every image, so that the runtime catches what a kernel module throws.

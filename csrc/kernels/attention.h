@@ -21,11 +21,14 @@ struct Attention {
   View bias;     // Optional, [batch, head, query, key].
   View blocked;  // Optional bytes, shaped like the bias. Non-zero excludes a score.
   View kept;     // Optional bits, one per score in row-major order. Zero drops it.
+  int64_t first_kept_bit;
   float scale;
   float keep_probability;
-  // Query i attends at most to the keys from i - before to i + after.
+  // Query i attends at most to the keys from i - before to i + after. That range is extended to
+  // the first `prefix` keys, which is only for a `before` that excludes nothing.
   int64_t before;
   int64_t after;
+  int64_t prefix;
 };
 
 struct AttentionGradients {

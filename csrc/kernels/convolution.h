@@ -7,18 +7,9 @@
 
 #include "kernels/kernel.h"
 #include "kernels/view.h"
+#include "kernels/window.h"
 
 namespace hostnpu::kernels {
-
-// One spatial axis. Output position o reads input positions o * stride - padding + k * dilation.
-struct WindowAxis {
-  int64_t input = 1;
-  int64_t output = 1;
-  int64_t kernel = 1;
-  int64_t stride = 1;
-  int64_t padding = 0;
-  int64_t dilation = 1;
-};
 
 // The views are contiguous, and may be any mix of FLOAT, FLOAT16 and BF16.
 struct Convolution {

@@ -1,8 +1,11 @@
 // How code outside the kernel modules reaches the loops inside the one that is loaded.
 //
-// A family's header declares a kernel:      inline constinit Kernel<void(const Gemm&)>
-// gemm{"gemm"}; its file under loops/ provides it:        const Provide kGemm(gemm, run_gemm); and
-// a plan, or another kernel, calls it:  kernels::gemm(problem);
+// A header of this folder declares a kernel:
+//   inline constinit Kernel<void(const Matmul&)> matmul{"matmul"};
+// The file of that name under loops/ provides it:
+//   const Provide kMatmul(matmul, run_matmul);
+// A plan, or another kernel, calls it:
+//   kernels::matmul(problem);
 #pragma once
 
 #include <atomic>

@@ -5,6 +5,17 @@
 
 namespace hostnpu::kernels {
 
+struct AdamWSettings {
+  double beta1_power;  // beta1 to the number of this step, counted from 1.
+  double beta2_power;
+  double lr;
+  double weight_decay;
+  double beta1;
+  double beta2;
+  double eps;
+  bool maximize;
+};
+
 // All views are contiguous, and have one dtype and shape.
 struct AdamW {
   View weight;
@@ -12,13 +23,7 @@ struct AdamW {
   View square;
   View max_square;  // Optional.
   View grad;
-  double step;
-  double lr;
-  double beta1;
-  double beta2;
-  double weight_decay;
-  double eps;
-  bool maximize;
+  AdamWSettings settings;
 };
 
 inline constinit Kernel<void(const AdamW&)> adamw{"adamw"};

@@ -6,30 +6,9 @@
 
 #include "kernels/kernel.h"
 #include "kernels/view.h"
+#include "kernels/window.h"
 
 namespace hostnpu::kernels {
-
-// How the windows lie along one axis.
-struct WindowAxis {
-  int64_t input;
-  int64_t output;
-  int64_t taps;
-  int64_t stride;
-  int64_t padding;
-  int64_t dilation;
-
-  // Outside [0, input), that is in the padding.
-  int64_t position(int64_t window, int64_t tap) const {
-    return window * stride - padding + tap * dilation;
-  }
-
-  // The first tap of the window that is at or past `limit`, or `taps` if none is.
-  int64_t first_tap_from(int64_t window, int64_t limit) const {
-    if (position(window, 0) >= limit) return 0;
-    if (position(window, taps - 1) < limit) return taps;
-    return (limit - position(window, 0) + dilation - 1) / dilation;
-  }
-};
 
 struct Windows {
   WindowAxis rows;

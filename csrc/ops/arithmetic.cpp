@@ -26,12 +26,12 @@ Plan scaled(const A& a, const B& b, const Scalar& alpha, const Tensor& out) {
 
 template <FormulaName kName>
 Plan accumulate(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
-                const Scalar& value) {
+                const Scalar& value, const Tensor& out) {
   Tensor product = tensor1;
   product.dtype = common_type(tensor1, tensor2);
   const DType common = common_type(self, product);
   require_fits("value", value, kernels::compute_type(common));
-  return map<kName>(common, self, self, tensor1, tensor2, value);
+  return map<kName>(common, out, self, tensor1, tensor2, value);
 }
 
 }  // namespace
@@ -50,24 +50,12 @@ Plan mul(const Tensor& self, const Tensor& other, const Tensor& out) {
   return plan;
 }
 
-Plan inplace_mul(const Tensor& self_ref, const Tensor& other) {
-  return mul(self_ref, other, self_ref);
-}
-
 Plan add(const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
   return scaled<"add", "add_scaled">(self, other, alpha, out);
 }
 
 Plan adds(const Tensor& self, const Scalar& other, const Scalar& alpha, const Tensor& out) {
   return scaled<"add", "add_scaled">(self, other, alpha, out);
-}
-
-Plan inplace_add(const Tensor& self, const Tensor& other, const Scalar& alpha) {
-  return add(self, other, alpha, self);
-}
-
-Plan inplace_adds(const Tensor& self, const Scalar& other, const Scalar& alpha) {
-  return adds(self, other, alpha, self);
 }
 
 Plan sub(const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
@@ -104,20 +92,20 @@ Plan pow_scalar_tensor(const Scalar& self, const Tensor& exponent, const Tensor&
                     exponent);
 }
 
-Plan inplace_addcmul(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
-                     const Scalar& value) {
-  return accumulate<"addcmul">(self, tensor1, tensor2, value);
+Plan addcmul(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2, const Scalar& value,
+             const Tensor& out) {
+  return accumulate<"addcmul">(self, tensor1, tensor2, value, out);
 }
 
-Plan inplace_addcdiv(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
-                     const Scalar& value) {
-  return accumulate<"addcdiv">(self, tensor1, tensor2, value);
+Plan addcdiv(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2, const Scalar& value,
+             const Tensor& out) {
+  return accumulate<"addcdiv">(self, tensor1, tensor2, value, out);
 }
 
-Plan inplace_lerps(const Tensor& self, const Tensor& end, const Scalar& weight) {
+Plan lerps(const Tensor& self, const Tensor& end, const Scalar& weight, const Tensor& out) {
   const DType common = common_type(self, end);
   require_coefficient("weight", weight, common);
-  return map<"lerp">(common, self, self, end, weight);
+  return map<"lerp">(common, out, self, end, weight);
 }
 
 }  // namespace hostnpu::ops

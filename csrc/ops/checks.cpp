@@ -10,8 +10,29 @@ void require_shape(const Tensor& tensor, const Dims& expected) {
 }
 
 void require_dtype(const Tensor& tensor, DType expected) {
-  if (tensor.dtype == expected) return;
-  refuse(tensor.name, " has dtype ", tensor.dtype, ", but must have dtype ", expected, '.');
+  require_dtype(tensor.name, tensor.dtype, expected);
+}
+
+void require_dtype(std::string_view name, DType dtype, DType expected) {
+  if (dtype != expected)
+    refuse(name, " has dtype ", dtype, ", but must have dtype ", expected, '.');
+}
+
+void require_one_element(const Tensor& tensor) {
+  if (tensor.numel() == 1) return;
+  refuse(tensor.name, " has shape ", tensor.shape, ", but must have one element.");
+}
+
+void require_even_axis(const Tensor& tensor, int axis) {
+  if (tensor.rank() > 0 && tensor.shape[axis] % 2 == 0) return;
+  refuse(tensor.name, " has shape ", tensor.shape, ", but must have an axis ", axis,
+         " of even length.");
+}
+
+const Tensor& require_given(const OptionalTensor& tensor, std::string_view name,
+                            std::string_view reason) {
+  if (!tensor) fail(Status::NullArgument, name, " is null, but is needed ", reason, '.');
+  return *tensor;
 }
 
 void require_broadcasts_to(const Tensor& tensor, const Tensor& target) {

@@ -15,20 +15,22 @@ template <class... Parts>
   fail(Status::InvalidArgument, parts...);
 }
 
-// A refusal that is ours and not the chip's. PyTorch takes the host route instead.
-class Unimplemented : public Error {
- public:
-  explicit Unimplemented(const std::string& message) : Error(Status::InvalidArgument, message) {}
-};
-
+// For a gap of ours: a card may well accept the call. PyTorch takes the host route instead.
 template <class... Parts>
 [[noreturn, gnu::cold]] void lacks(const Parts&... parts) {
-  throw Unimplemented(concat(parts...));
+  fail(Status::NotImplemented, parts...);
 }
 
 void require_shape(const Tensor& tensor, const Dims& expected);
 void require_dtype(const Tensor& tensor, DType expected);
+void require_dtype(std::string_view name, DType dtype, DType expected);
+void require_one_element(const Tensor& tensor);
+void require_even_axis(const Tensor& tensor, int axis);
 void require_broadcasts_to(const Tensor& tensor, const Tensor& target);
+
+// An optional argument that this call needs. `reason` follows "is needed".
+const Tensor& require_given(const OptionalTensor& tensor, std::string_view name,
+                            std::string_view reason);
 
 // A result of dtype `result` may be stored in `out`.
 void require_castable(DType result, const Tensor& out);

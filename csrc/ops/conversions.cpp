@@ -1,6 +1,5 @@
 #include "ops/conversions.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
@@ -11,27 +10,25 @@
 namespace hostnpu::ops {
 namespace {
 
-using namespace dtypes;
-
 // Reconstructed from what the vendor's adapter and its tests convert; the rest is assumed.
 constexpr DTypeSet kBesideComplex32{DType::Float16, DType::Float, DType::Complex64};
 constexpr CastPath kPaths[] = {
-    {kFloats, kFloat8 | kFloat4},
-    {kFloat8 | kFloat4, kFloats},
-    {kBesideComplex32, kComplex32},
-    {kComplex32, kBesideComplex32},
-    {kInt32, kInt4},
+    {dtypes::kFloats, dtypes::kFloat8 | dtypes::kFloat4},
+    {dtypes::kFloat8 | dtypes::kFloat4, dtypes::kFloats},
+    {kBesideComplex32, dtypes::kComplex32},
+    {dtypes::kComplex32, kBesideComplex32},
+    {dtypes::kInt32, dtypes::kInt4},
 };
 
 // From the vendor's page on aclnnCast, which writes them as open intervals.
-constexpr std::string_view kBefore950[] = {"910", "310P", "A2", "A3"};
-constexpr std::string_view k310P[] = {"310P"};
+constexpr auto kNarrowing = &runtime::FamilyInfo::limits_narrowing_casts;
+constexpr auto kThroughInt32 = &runtime::FamilyInfo::casts_through_int32;
 constexpr ExactRange kRanges[] = {
-    {kBefore950, kInt32, DType::Int8, -2047, 1919},
-    {kBefore950, kDouble | kComplex, DType::UInt8, 0, HUGE_VAL},
-    {k310P, kFloat, DType::Int64, -2147483647, 2147483582},
-    {k310P, kFloat, DType::UInt8, -2147483647, 2147483582},
-    {k310P, kInt64, DType::Float, -2147483647, 2147483646},
+    {kNarrowing, dtypes::kInt32, DType::Int8, -2047, 1919},
+    {kNarrowing, dtypes::kDouble | dtypes::kComplex, DType::UInt8, 0, HUGE_VAL},
+    {kThroughInt32, dtypes::kFloat, DType::Int64, -2147483647, 2147483582},
+    {kThroughInt32, dtypes::kFloat, DType::UInt8, -2147483647, 2147483582},
+    {kThroughInt32, dtypes::kInt64, DType::Float, -2147483647, 2147483646},
 };
 
 std::string describe(const ExactRange& range) {
@@ -48,8 +45,7 @@ std::span<const ExactRange> exact_ranges() { return kRanges; }
 const ExactRange* watched_range(DType from, DType to) {
   for (const ExactRange& range : kRanges) {
     if (range.to != to || !range.from.contains(from)) continue;
-    const std::string_view family = runtime::current_chip().family->name;
-    const bool applies = std::ranges::find(range.chips, family) != range.chips.end();
+    const bool applies = runtime::current_chip().family->*range.applies;
     return applies && runtime::findings_enabled() ? &range : nullptr;
   }
   return nullptr;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "ops/plan.h"
+#include "runtime/chip.h"
 
 namespace hostnpu::ops {
 
@@ -18,7 +19,7 @@ std::span<const CastPath> low_precision_paths();
 
 // A conversion that the vendor guarantees only for inputs from `lowest` to `highest`.
 struct ExactRange {
-  std::span<const std::string_view> chips;  // Families.
+  bool runtime::FamilyInfo::* applies;  // The field of the chip table that says where.
   DTypeSet from;
   DType to;
   double lowest;

@@ -1,16 +1,16 @@
 // A transposed convolution and the gradients solve the plain one for its other terms.
 #include "kernels/elementwise.h"
-#include "kernels/product.h"
+#include "kernels/matmul.h"
 #include "ops/checks.h"
 #include "ops/convolution.plans.h"
 #include "ops/convolution_shape.h"
-#include "ops/product.h"
+#include "ops/matmul.h"
 
 namespace hostnpu::ops {
 namespace {
 
 using kernels::Convolution;
-using kernels::Product;
+using kernels::Matmul;
 
 // A bias as a view with one axis for channels, followed by `trailing` of size 1.
 Tensor per_channel(Tensor bias, int trailing) {
@@ -53,7 +53,7 @@ void solve_for_weight(Plan& plan, const ConvolutionShape& shape, const Tensor& i
   });
 }
 
-// Sums over all axes but the channels, as two products with a vector of ones.
+// Sums over all axes but the channels, as two matmuls with a vector of ones.
 void sum_by_channel(Plan& plan, const Tensor& values, const Tensor& sums) {
   const int64_t images = values.shape[0];
   const int64_t channels = values.shape[1];
@@ -63,10 +63,11 @@ void sum_by_channel(Plan& plan, const Tensor& values, const Tensor& sums) {
   const Tensor ones = plan.scratch(DType::Float, {std::max(images, positions)});
   plan.then([=, one = Scalar(1.0)](const Memory& memory) {
     kernels::copy(memory(ones), memory(one));
-    kernels::product(Product{memory(by_image.view({1, images * channels})),
-                             memory(ones.view({1, positions})), memory(rows.transpose(0, 1))});
-    kernels::product(
-        Product{memory(sums.unsqueeze(0)), memory(ones.view({1, images})), memory(by_image)});
+    kernels::matmul(kernels::Matmul{memory(by_image.view({1, images * channels})),
+                                    memory(ones.view({1, positions})),
+                                    memory(rows.transpose(0, 1))});
+    kernels::matmul(kernels::Matmul{memory(sums.unsqueeze(0)), memory(ones.view({1, images})),
+                                    memory(by_image)});
   });
 }
 

@@ -51,15 +51,15 @@ ConvolutionShape convolution_shape(const Tensor& input, const Tensor& weight,
   for (int i = 0; i < count; ++i) {
     kernels::WindowAxis& axis = shape.axes[3 - count + i];
     const int64_t size = input.shape[2 + i];
-    axis.kernel = weight.shape[2 + i];
+    axis.taps = weight.shape[2 + i];
     axis.stride = entry("stride", options.stride, i, count, 1);
     axis.padding = entry("padding", options.padding, i, count, 0);
     axis.dilation = entry("dilation", options.dilation, i, count, 1);
-    if (std::min(size, axis.kernel) < 1 || std::max(size, axis.kernel) > kLargest) {
+    if (std::min(size, axis.taps) < 1 || std::max(size, axis.taps) > kLargest) {
       lacks("input has shape ", input.shape, " and weight has shape ", weight.shape,
             ", but their spatial sizes must be from 1 to ", kLargest, '.');
     }
-    const int64_t reach = (axis.kernel - 1) * axis.dilation + 1;
+    const int64_t reach = (axis.taps - 1) * axis.dilation + 1;
     if (options.transposed) {
       const int64_t extra = entry("outputPadding", options.output_padding, i, count, 0);
       if (extra >= std::max(axis.stride, axis.dilation)) {

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "kernels/elementwise.h"
-#include "ops/checks.h"
+#include "kernels/positions.h"
+#include "ops/elementwise.h"
+#include "ops/fill.plans.h"
 #include "ops/indexing.plans.h"
 
 namespace hostnpu::ops {
@@ -155,6 +157,20 @@ Plan index(const Tensor& self, const TensorList& indices, const Tensor& out) {
   }
   if (lookups.empty()) refuse("indices must hold at least one tensor whose shape is not [0].");
   return look_up(self, lookups, out);
+}
+
+Plan nonzero(const Tensor& self, const Tensor& out) {
+  require_shape(out, {self.numel(), self.rank()});
+  Plan plan;
+  const Tensor flags = plan.scratch(DType::Bool, self.shape);
+  plan.append(test<"ne">(self.dtype, flags, self, Scalar(int64_t{0})));
+  const Tensor rows = plan.contiguous_output(out, DType::Int64);
+  plan.append(inplace_zero(rows));
+  plan.then([=, shape = plan.resizes(out)](const Memory& memory) {
+    const auto* const set = memory(flags).as<const uint8_t>();
+    shape->set({kernels::find_nonzero(memory(rows).as<int64_t>(), set, self.shape), self.rank()});
+  });
+  return plan;
 }
 
 }  // namespace hostnpu::ops

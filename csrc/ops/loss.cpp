@@ -19,11 +19,6 @@ struct Labels {
   }
 };
 
-void require_one_element(const Tensor& tensor) {
-  if (tensor.numel() == 1) return;
-  refuse(tensor.name, " has shape ", tensor.shape, ", but must have one element.");
-}
-
 // Scores without a batch axis are one sample.
 Tensor batched(const Tensor& scores) { return scores.rank() == 1 ? scores.unsqueeze(0) : scores; }
 

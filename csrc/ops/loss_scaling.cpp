@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "ops/checks.h"
 #include "ops/loss_scaling.plans.h"
-#include "ops/updates.h"
 
 namespace hostnpu::ops {
 
@@ -13,7 +13,7 @@ Plan foreach_non_finite_check_and_unscale(const TensorList& grads, const Tensor&
   require_one_element(inv_scale);
   Plan plan;
   for (const Tensor& grad : grads) {
-    const Tensor values = contiguous_in_place(plan, grad);
+    const Tensor values = plan.contiguous_in_place(grad, grad.dtype);
     plan.then([=](const Memory& memory) {
       if (kernels::unscale(memory(values), *memory(inv_scale).as<float>())) {
         *memory(found_inf).as<float>() = 1;

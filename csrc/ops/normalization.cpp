@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/reduce.h"
+#include "ops/arithmetic.plans.h"
 #include "ops/checks.h"
 #include "ops/normalization.plans.h"
 
@@ -18,10 +19,6 @@ OptionalTensor floats(Plan& plan, const OptionalTensor& tensor, const Dims& shap
 OptionalTensor float_output(Plan& plan, const OptionalTensor& tensor, const Dims& shape) {
   if (tensor) require_shape(*tensor, shape);
   return plan.contiguous_output(tensor, DType::Float);
-}
-
-void require_given(const OptionalTensor& tensor, std::string_view name, std::string_view reason) {
-  if (!tensor) fail(Status::NullArgument, name, " is null, but is needed ", reason, '.');
 }
 
 // The outputs of a backward operator, without those that its mask leaves out.
@@ -80,6 +77,7 @@ class Rows {
 };
 
 Rows rows_of_gamma(const Tensor& x, const Tensor& gamma) {
+  if (gamma.dtype != DType::Float) require_dtype(gamma, x.dtype);
   return {x, "The shape of gamma", {gamma.shape.begin(), gamma.shape.end()}};
 }
 
@@ -186,7 +184,7 @@ OptionalTensor running_statistic(Plan& plan, const OptionalTensor& tensor, const
     return floats(plan, tensor, shape);
   }
   const OptionalTensor staged = float_output(plan, tensor, shape);
-  if (staged && staged->slot == Tensor::kWorkspace) plan.copy(*staged, *tensor);
+  if (staged && staged->slot < 0) plan.copy(*staged, *tensor);
   return staged;
 }
 
@@ -226,6 +224,16 @@ Plan rms_norm_grad(const Tensor& dy, const Tensor& x, const Tensor& rstd, const 
                    const Tensor& dx_out, const Tensor& dgamma_out) {
   return normalize_rows_backward(rows_of_gamma(x, gamma), dy, x, std::nullopt, rstd, gamma,
                                  {dx_out, dgamma_out, std::nullopt});
+}
+
+Plan add_rms_norm(const Tensor& x1, const Tensor& x2, const Tensor& gamma, double epsilon,
+                  const Tensor& y_out, const Tensor& rstd_out, const Tensor& x_out) {
+  require_shape(x2, x1.shape);
+  Plan plan = add(x1, x2, Scalar(int64_t{1}), x_out);
+  Tensor sum = x_out;
+  sum.name = x1.name;
+  plan.append(rms_norm(sum, gamma, epsilon, y_out, rstd_out));
+  return plan;
 }
 
 Plan batch_norm(const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,

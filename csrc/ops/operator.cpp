@@ -5,55 +5,128 @@
 #include "ops/checks.h"
 
 namespace hostnpu::ops {
+namespace {
 
-bool Operator::exists_on(const runtime::FamilyInfo& chips) const {
-  return std::find(absent_on.begin(), absent_on.end(), chips.name) == absent_on.end();
+// Every chip can store the other dtypes that it cannot compute in, and some operators only move
+// them. So only a list of the vendor's rules those out.
+constexpr DTypeSet kNeedChipSupport = dtypes::kBFloat16;
+
+const CardRule* rule_on_formats(const Parameter& parameter, const runtime::FamilyInfo& chips) {
+  for (const CardRule& rule : parameter.card) {
+    if (rule.formats[0] && rule.chips.contains(chips)) return &rule;
+  }
+  return nullptr;
+}
+
+std::vector<Format> formats_of(const CardRule& rule) {
+  std::vector<Format> formats;
+  for (const std::optional<Format>& format : rule.formats) {
+    if (format) formats.push_back(*format);
+  }
+  return formats;
+}
+
+std::string not_implemented(const Parameter& parameter, DType dtype, const runtime::Chip& chip) {
+  const DTypeSet accepted =
+      parameter.kernel_dtypes & card_dtypes(parameter, *chip.family) & chip.family->dtypes;
+  return concat(parameter.name, " not implemented for ", dtype, " on ", chip.soc,
+                accepted.empty() ? "" : concat(", should be in dtype support list ", accepted),
+                '.');
+}
+
+std::string too_many_axes(const Parameter& parameter, size_t rank) {
+  return concat(parameter.name, " has ", rank, " dimensions, but cannot be larger than ", kMaxRank,
+                " dimensions.");
+}
+
+void require_rank(const Parameter& parameter, size_t rank, Range range) {
+  if (range.contains(static_cast<int64_t>(rank))) return;
+  const std::string has = concat(parameter.name, " has ", rank, " dimensions, but must have ");
+  if (range.lowest == range.highest) refuse(has, range.lowest, '.');
+  if (rank > kMaxRank && range.highest == kMaxRank) refuse(too_many_axes(parameter, rank));
+  refuse(has, "from ", range.lowest, " to ", range.highest, '.');
+}
+
+}  // namespace
+
+DTypeSet card_dtypes(const Parameter& parameter, const runtime::FamilyInfo& chips) {
+  DTypeSet accepted = dtypes::kEvery - (kNeedChipSupport - chips.dtypes);
+  for (const CardRule& rule : parameter.card) {
+    if (!rule.chips.contains(chips)) continue;
+    if (!rule.dtypes.empty()) accepted = accepted & rule.dtypes & chips.dtypes;
+    accepted = accepted - rule.refused;
+  }
+  return accepted;
+}
+
+std::string format_names(const Parameter& parameter, const runtime::FamilyInfo& chips) {
+  const CardRule* const rule = rule_on_formats(parameter, chips);
+  return rule == nullptr ? "ND" : join(formats_of(*rule));
 }
 
 void check_exists(const Operator& op, const runtime::Chip& chip) {
-  if (op.exists_on(*chip.family)) return;
+  if (!op.absent_on.contains(*chip.family)) return;
   std::vector<std::string_view> having;
   for (const runtime::FamilyInfo& family : runtime::families()) {
-    if (op.exists_on(family)) having.push_back(family.name);
+    if (!op.absent_on.contains(family)) having.push_back(family.name);
   }
   refuse(chip.soc, " does not have ", op.name, ". The families that do are ", join(having), '.');
 }
 
-void check_dtype(const Operator& op, const Parameter& parameter, DType dtype,
-                 const runtime::Chip& chip) {
-  const DTypeSet accepted = parameter.dtypes & chip.family->dtypes;
-  if (accepted.contains(dtype)) return;
-  const std::string message = concat(parameter.name, " not implemented for ", dtype, " on ",
-                                     chip.soc, ", should be in dtype support list ", accepted, '.');
-  // Every chip can hold the low-precision formats, and only a documented list rules them out.
-  const bool chip_lacks_it = (parameter.dtypes.contains(dtype) && !dtypes::kLow.contains(dtype)) ||
-                             info(dtype).name.empty();
-  if (op.documented || chip_lacks_it) refuse(message);
-  lacks(message);
+void check_dtype(const Parameter& parameter, DType dtype, const runtime::Chip& chip) {
+  if (card_dtypes(parameter, *chip.family).contains(dtype)) return;
+  for (const CardRule& rule : parameter.card) {
+    if (rule.chips.contains(*chip.family) && rule.refused.contains(dtype)) {
+      refuse(not_implemented(parameter, dtype, chip), " This is ", rule.source, '.');
+    }
+  }
+  refuse(not_implemented(parameter, dtype, chip));
 }
 
-void check_format(const Operator& op, const Parameter& parameter, Format format) {
-  if (op.takes_images ? format == Format::NCHW || format == Format::NHWC : is_plain(format)) return;
+void check_format(const Parameter& parameter, Format format, const runtime::Chip& chip) {
+  const CardRule* const rule = rule_on_formats(parameter, *chip.family);
+  if (rule == nullptr ? is_plain(format) : std::ranges::count(rule->formats, format) > 0) return;
   refuse(parameter.name, " has format ", format, ", but must have format ",
-         op.takes_images ? "NCHW or NHWC." : "ND, or another that is not tiled.");
+         rule == nullptr ? "ND, or another that is not tiled" : join(formats_of(*rule), " or "),
+         '.');
 }
 
-void check_rank(const Operator& op, const Parameter& parameter, size_t rank) {
-  const auto low = static_cast<size_t>(parameter.min_rank);
-  const auto high = static_cast<size_t>(parameter.max_rank);
-  if (rank >= low && rank <= high) return;
-  const std::string has = concat(parameter.name, " has ", rank, " dimensions, but ");
-  if (low == high) refuse(has, "must have ", low, '.');
-  if (rank < low || high < kMaxRank) refuse(has, "must have from ", low, " to ", high, '.');
-  const std::string message = concat(has, "cannot be larger than ", kMaxRank, " dimensions.");
-  if (op.documented) refuse(message);
-  lacks(message);
+void check_rank(const Parameter& parameter, size_t rank, const runtime::Chip& chip) {
+  if (rank <= kMaxRank || parameter.ranks.highest < kMaxRank) {
+    require_rank(parameter, rank, parameter.ranks);
+  }
+  for (const CardRule& rule : parameter.card) {
+    if (rule.ranks && rule.chips.contains(*chip.family)) require_rank(parameter, rank, *rule.ranks);
+  }
 }
 
-void check_contiguity(const Parameter& parameter, const Tensor& tensor) {
-  if (!parameter.contiguous.contains(tensor.dtype) || tensor.is_contiguous()) return;
-  refuse(parameter.name, " has shape ", tensor.shape, " and strides ", tensor.strides,
-         ", but must be contiguous in dtype ", tensor.dtype, '.');
+void check_contiguity(const Parameter& parameter, const Tensor& tensor, const runtime::Chip& chip) {
+  for (const CardRule& rule : parameter.card) {
+    if (rule.contiguous.contains(tensor.dtype) && rule.chips.contains(*chip.family) &&
+        !tensor.is_contiguous()) {
+      refuse(parameter.name, " has shape ", tensor.shape, " and strides ", tensor.strides,
+             ", but must be contiguous in dtype ", tensor.dtype, '.');
+    }
+  }
+}
+
+void check_value(const Parameter& parameter, int64_t value, const runtime::Chip& chip) {
+  for (const CardRule& rule : parameter.card) {
+    if (!rule.values || !rule.chips.contains(*chip.family) || rule.values->contains(value))
+      continue;
+    const auto [lowest, highest] = *rule.values;
+    refuse(parameter.name, " is ", value, ", but must be ",
+           lowest == highest ? concat(lowest) : concat("from ", lowest, " to ", highest), " on ",
+           chip.soc, '.');
+  }
+}
+
+void lacks_dtype(const Parameter& parameter, DType dtype, const runtime::Chip& chip) {
+  lacks(not_implemented(parameter, dtype, chip));
+}
+
+void check_kernel_rank(const Parameter& parameter, size_t rank) {
+  if (rank > kMaxRank) lacks(too_many_axes(parameter, rank));
 }
 
 }  // namespace hostnpu::ops

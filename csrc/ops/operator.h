@@ -1,25 +1,53 @@
-// An operator's declaration as data, and the routine checks that follow from it. The instances are
-// generated from the .cmake files beside this one: see cmake/operators.cmake.
+// An operator's row as data, and the routine checks that follow from it. The instances are
+// generated from the .toml files beside this one: see docs/adding-an-operator.md.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "ops/tensor.h"
 #include "runtime/chip.h"
-#include "runtime/launch.h"
+#include "runtime/operand.h"
 
 namespace hostnpu::ops {
 
+// The numbers are those of hostnpuParameterKind.
 enum class Kind : uint8_t {
   Tensor,
   TensorList,
   Scalar,
+  ScalarList,
   IntArray,
+  FloatArray,
   BoolArray,
   String,
   DType,
-  Number,
+  Integer,
+  Real,
+};
+
+struct Range {
+  int64_t lowest;
+  int64_t highest;
+
+  bool contains(int64_t value) const { return value >= lowest && value <= highest; }
+};
+
+// What some chips ask of one parameter. An empty field asks nothing.
+struct CardRule {
+  runtime::FamilySet chips;
+  const char* source;
+  bool finding =
+      false;          // Outside strict mode, PyTorch reports `refused` and computes all the same.
+  DTypeSet dtypes{};  // The only ones accepted.
+  DTypeSet refused{};
+  DTypeSet contiguous{};            // The dtypes in which it must be contiguous.
+  std::optional<int> same_dtype{};  // As the parameter at this position.
+  std::optional<Range> ranks{};
+  std::optional<Range> values{};
+  std::array<std::optional<Format>, 4> formats{};
 };
 
 struct Parameter {
@@ -28,36 +56,43 @@ struct Parameter {
   Kind kind;
   runtime::Access access;
   bool optional;
-  DTypeSet dtypes;      // Before the chip's own set is applied. Empty if it has no dtype.
-  DTypeSet contiguous;  // The dtypes in which it must be contiguous.
-  int min_rank;
-  int max_rank;
+  Range ranks;             // Those for which the operator has a meaning, up to kMaxRank.
+  DTypeSet kernel_dtypes;  // Those that our kernel has.
+  std::span<const CardRule> card;
 };
 
 struct Operator {
   const char* name;
   const char* first_phase;
-  const char* family;
+  const char* topic;  // The name of its file.
   const char* header;
   const char* summary;
   const char* assumed;  // What no source confirms, such as "the header".
+  const char* aten;     // The names of PyTorch's operators that a card runs on it, with spaces.
+  const char* absence_source;
+  runtime::FamilySet absent_on;
+  bool implemented;
   std::span<const Parameter> parameters;
-  std::span<const std::string_view> absent_on;  // Chip families.
-  // The dtypes and ranks are the vendor's. Otherwise they are just what our kernels have.
-  bool documented;
-  bool takes_images;  // NCHW or NHWC, where others take any plain format.
-
-  bool exists_on(const runtime::FamilyInfo& chips) const;
 };
 
-std::span<const Operator* const> all_operators();
+std::span<const Operator> all_operators();
 
-// In the order in which the first phase applies them, each to every argument.
+// The dtypes that these chips accept, as far as we know.
+DTypeSet card_dtypes(const Parameter& parameter, const runtime::FamilyInfo& chips);
+
+// "ND", or the formats that a rule lists.
+std::string format_names(const Parameter& parameter, const runtime::FamilyInfo& chips);
+
+// What a card refuses, in the order of the first phase. Each is applied to every argument.
 void check_exists(const Operator& op, const runtime::Chip& chip);
-void check_dtype(const Operator& op, const Parameter& parameter, DType dtype,
-                 const runtime::Chip& chip);
-void check_format(const Operator& op, const Parameter& parameter, Format format);
-void check_rank(const Operator& op, const Parameter& parameter, size_t rank);
-void check_contiguity(const Parameter& parameter, const Tensor& tensor);
+void check_dtype(const Parameter& parameter, DType dtype, const runtime::Chip& chip);
+void check_format(const Parameter& parameter, Format format, const runtime::Chip& chip);
+void check_rank(const Parameter& parameter, size_t rank, const runtime::Chip& chip);
+void check_contiguity(const Parameter& parameter, const Tensor& tensor, const runtime::Chip& chip);
+void check_value(const Parameter& parameter, int64_t value, const runtime::Chip& chip);
+
+// What only our kernel lacks. These come after the refusals, so that a gap never hides one.
+[[noreturn]] void lacks_dtype(const Parameter& parameter, DType dtype, const runtime::Chip& chip);
+void check_kernel_rank(const Parameter& parameter, size_t rank);
 
 }  // namespace hostnpu::ops

@@ -1,27 +1,33 @@
-// What the first phase of an operator makes: the workspace that it needs and the work to run. The
-// ranges read and written are those of its declared inputs and outputs.
+// What the first phase of an operator makes: the workspace that it needs and the steps to run. The
+// ranges read and written are those of its row's inputs and outputs.
 #pragma once
 
 #include <cstddef>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
 #include "base/scalar.h"
 #include "kernels/view.h"
 #include "ops/tensor.h"
-#include "runtime/launch.h"
 
 namespace hostnpu::ops {
+
+class Plan;
+
+using ScalarList = std::vector<Scalar>;
 
 // Gives a running step the host memory behind its tensors.
 class Memory {
  public:
-  Memory(std::span<std::byte* const> operands, std::byte* workspace)
-      : operands_(operands), workspace_(workspace) {}
+  // For a whole launch, whose plan then goes to `run`.
+  Memory(std::span<std::byte* const> operands, std::byte* workspace, uint64_t workspace_bytes)
+      : operands_(operands), spare_(workspace), spare_bytes_(workspace_bytes) {}
 
   kernels::View operator()(const Tensor& tensor) const {
-    std::byte* base = tensor.slot == Tensor::kWorkspace ? workspace_ : operands_[tensor.slot];
+    std::byte* base = tensor.slot >= 0 ? operands_[tensor.slot] : scratch_of(tensor.slot);
     const int64_t bytes = base == nullptr ? 0 : tensor.offset * bits_of(tensor.dtype) / 8;
     return {base + bytes, tensor.dtype, tensor.shape, tensor.strides};
   }
@@ -36,25 +42,59 @@ class Memory {
     return {const_cast<std::byte*>(scalar.data()), scalar.dtype(), {}, {}};
   }
 
+  // Runs a part of the plan, which may use the scratch of those around it. So a step can plan from
+  // the values that it has read. The part's workspace must have been reserved.
+  void run(const Plan& part) const;
+
  private:
+  std::byte* scratch_of(int slot) const;
+
   std::span<std::byte* const> operands_;
-  std::byte* workspace_;
+  std::byte* spare_;
+  uint64_t spare_bytes_;
+  const Memory* outer_ = nullptr;
+  int scratch_slot_ = 0;
+  std::byte* scratch_ = nullptr;
 };
 
-class Plan final : public runtime::Work {
+// The shape of an output that depends on values. A step sets it, and any thread may read it.
+class ResultShape {
  public:
-  // A step may run long after the first phase, and more than once: it captures by value.
+  void set(const Dims& shape) {
+    const std::lock_guard lock(mutex_);
+    shape_ = shape;
+  }
+  std::optional<Dims> get() const {
+    const std::lock_guard lock(mutex_);
+    return shape_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::optional<Dims> shape_;
+};
+
+class Plan {
+ public:
+  // A step may run long after the first phase, and more than once: it captures by value. Only a
+  // step may read the values of tensors.
   using Step = std::function<void(const Memory&)>;
+
+  struct Resized {
+    int slot;
+    std::shared_ptr<ResultShape> shape;
+  };
 
   Plan() = default;
   explicit Plan(Step step) { then(std::move(step)); }
 
   void then(Step step) { steps_.push_back(std::move(step)); }
 
-  // The steps of a plan that has no workspace of its own.
-  void append(const Plan& other) {
-    steps_.insert(steps_.end(), other.steps_.begin(), other.steps_.end());
-  }
+  // Runs another plan as the next step. The parts of one plan share their workspace.
+  void append(Plan part);
+
+  // Makes room for a part like this one, which a step will make and give to Memory::run.
+  void reserve(const Plan& part) { part_bytes_ = std::max(part_bytes_, part.workspace_bytes()); }
 
   // A step that broadcasts `source` into `destination`, converting the dtype.
   void copy(const Tensor& destination, const Tensor& source);
@@ -70,19 +110,29 @@ class Plan final : public runtime::Work {
   Tensor contiguous_output(const Tensor& output, DType dtype);
   OptionalTensor contiguous_output(const OptionalTensor& output, DType dtype);
 
+  // The same, but the stand-in starts with the values of `tensor`.
+  Tensor contiguous_in_place(const Tensor& tensor, DType dtype);
+
   // Says that this call leaves an inout argument as it is, so that it races with no other reader.
   void only_reads(const Tensor& argument) { only_read_.push_back(argument.slot); }
   std::span<const int> only_read_slots() const { return only_read_; }
 
-  uint64_t workspace_bytes() const { return workspace_bytes_; }
+  // Says that `output` is given at its largest. A step then sets its true shape.
+  std::shared_ptr<ResultShape> resizes(const Tensor& output);
+  std::span<const Resized> resized() const { return resized_; }
 
-  void run(std::span<std::byte* const> operands, std::byte* workspace) const override;
+  uint64_t workspace_bytes() const { return scratch_bytes_ + part_bytes_; }
 
  private:
+  friend class Memory;
+
   std::vector<Step> steps_;
   std::vector<Step> write_backs_;
   std::vector<int> only_read_;
-  uint64_t workspace_bytes_ = 0;
+  std::vector<Resized> resized_;
+  int scratch_slot_ = 0;  // Negative once it has scratch, and unlike that of any plan around it.
+  uint64_t scratch_bytes_ = 0;
+  uint64_t part_bytes_ = 0;  // The most that any one part needs. They follow the scratch.
 };
 
 }  // namespace hostnpu::ops

@@ -10,7 +10,7 @@ namespace {
 
 using Ints = std::span<const int64_t>;
 
-constexpr int64_t kLargest = std::numeric_limits<int32_t>::max();
+constexpr int64_t kLargestIndex = std::numeric_limits<int32_t>::max();
 
 // The value for the rows (axis 0) or the columns (axis 1). A single value stands for both.
 int64_t setting(std::string_view name, Ints values, int axis, int64_t least) {
@@ -18,8 +18,8 @@ int64_t setting(std::string_view name, Ints values, int axis, int64_t least) {
     refuse(name, " has ", values.size(), " values, but must have 1 or 2.");
   }
   const int64_t value = axis == 0 ? values.front() : values.back();
-  if (value < least || value > kLargest) {
-    refuse(name, " is [", join(values), "], but must be in the range [", least, ", ", kLargest,
+  if (value < least || value > kLargestIndex) {
+    refuse(name, " is [", join(values), "], but must be in the range [", least, ", ", kLargestIndex,
            "].");
   }
   return value;
@@ -45,8 +45,9 @@ class MaxPool {
       window.dilation = setting("dilation", dilation, axis, 1);
       window.output = count_windows(window, ceil_mode);
     }
-    if (windows_.rows.input * windows_.columns.input > kLargest) {
-      lacks("self has shape ", self.shape, ", but int32 indices allow H * W up to ", kLargest, '.');
+    if (windows_.rows.input * windows_.columns.input > kLargestIndex) {
+      lacks("self has shape ", self.shape, ", but int32 indices allow H * W up to ", kLargestIndex,
+            '.');
     }
   }
 

@@ -25,6 +25,12 @@ Tensor Tensor::unsqueeze(int axis) const {
   return result;
 }
 
+Tensor Tensor::with_rank(int target) const {
+  Tensor result = *this;
+  while (result.rank() < target) result = result.unsqueeze(0);
+  return result;
+}
+
 Tensor Tensor::transpose(int a, int b) const {
   Tensor result = *this;
   std::swap(result.shape[a], result.shape[b]);

@@ -12,15 +12,13 @@
 namespace hostnpu::ops {
 
 struct Tensor {
-  static constexpr int kWorkspace = -1;
-
   std::string_view name;  // The parameter, for messages.
   DType dtype = DType::Undefined;
   Format format = Format::ND;
   Dims shape;
-  Dims strides;           // In elements, none negative.
-  int slot = kWorkspace;  // The launch's operand whose memory this is a view of.
-  int64_t offset = 0;     // In elements, from the address of that operand.
+  Dims strides;  // In elements, none negative.
+  int slot = 0;  // The launch's operand whose memory this is, or if negative a plan's scratch.
+  int64_t offset = 0;  // In elements, from the address of that operand.
 
   int rank() const { return shape.size(); }
   int64_t numel() const { return shape.product(); }
@@ -30,6 +28,7 @@ struct Tensor {
   Tensor narrow(int axis, int64_t start, int64_t length) const;
   Tensor select(int axis, int64_t index) const;
   Tensor unsqueeze(int axis) const;
+  Tensor with_rank(int target) const;  // With axes of size 1 in front.
   Tensor transpose(int a, int b) const;
   Tensor expand(const Dims& target) const;  // The shape must broadcast to `target`.
   Tensor view(const Dims& target) const;    // Of a contiguous tensor with as many elements.

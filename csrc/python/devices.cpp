@@ -31,7 +31,7 @@ py::dict info() {
   return py::dict("soc"_a = info.soc, "family"_a = info.family, "soc_version"_a = info.socVersion,
                   "device_count"_a = info.deviceCount, "capacity"_a = info.capacity,
                   "kernel_level"_a = info.kernelLevel, "strict"_a = info.strict,
-                  "check"_a = info.check);
+                  "check"_a = info.check, "claims_bfloat16"_a = read_traits().claimsBfloat16);
 }
 
 py::dict device_resources(c10::DeviceIndex device) {

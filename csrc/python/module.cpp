@@ -7,6 +7,7 @@ PYBIND11_MODULE(_C, module) {
   hostnpu::python::bind_devices(module);
   hostnpu::python::bind_findings(module);
   hostnpu::python::bind_distributed(module);
+  hostnpu::python::bind_launch(module);
   hostnpu::python::bind_memory(module);
   hostnpu::python::bind_shutdown(module);
   hostnpu::python::bind_trace(module);

@@ -12,79 +12,93 @@
 #include "runtime/limits.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
+#include "runtime/task.h"
 
 namespace hostnpu::runtime {
 namespace {
 
-// A callback whose turn has come.
-struct Call {
+// A callback that its stream has reached.
+struct Delivery {
   Callback callback;
   bool blocks;
   Clock earlier;  // The work before it.
-  std::shared_ptr<Stream> stream{};
-  Tick tick = 0;
+  std::shared_ptr<Stream> stream;
+  Tick tick;
 };
 
-auto& mailboxes = *new std::map<uint64_t, std::deque<Call>>;  // By thread.
+auto& mailboxes = *new std::map<uint64_t, std::deque<Delivery>>;  // By thread.
 auto& mail_changed = *new Condition;
 
-void run(Lock& lock, const Call& call) {
+void run_callback(Lock& lock, const Delivery& delivery) {
   // The callback may use the results of the earlier work, and may tell any thread that it is over.
-  order_host_after(lock, call.earlier);
+  order_host_after(lock, delivery.earlier);
   report_touches(lock);
   try {
     const Unlocked unlocked(lock);
-    std::optional<HoldingStream> holding;
-    if (call.blocks) holding.emplace();
-    call.callback.function(call.callback.argument);
+    std::optional<BlockingStream> blocking;
+    if (delivery.blocks) blocking.emplace();
+    delivery.callback.function(delivery.callback.argument);
   } catch (const std::exception& error) {
-    call.stream->set_fault(call.tick, concat("a callback threw an exception: ", error.what()));
+    delivery.stream->set_fault(delivery.tick,
+                               concat("a callback threw an exception: ", error.what()));
   }
-  if (call.blocks) call.stream->release(lock, call.tick);
+  if (delivery.blocks) delivery.stream->unblock(lock, delivery.tick);
 }
 
-Progress start_on_new_thread(const Call& call) {
+Progress start_on_new_thread(const Delivery& delivery) {
   try {
-    std::thread([call = call]() mutable {
+    std::thread([delivery = delivery]() mutable {
       Lock lock = lock_runtime();
-      run(lock, call);
-      call.stream.reset();  // It may be the last owner, and a stream dies under the lock.
+      run_callback(lock, delivery);
+      delivery.stream.reset();  // It may be the last owner, and a stream dies under the lock.
     }).detach();
-    return Progress::Held;
+    return Progress::Blocked;
   } catch (const std::exception& error) {
-    call.stream->set_fault(call.tick, concat("a host function got no thread: ", error.what()));
+    delivery.stream->set_fault(delivery.tick,
+                               concat("a host function got no thread: ", error.what()));
     return Progress::Done;
   }
 }
 
-Progress post_to_subscriber(const Call& call) {
-  if (!call.stream->subscriber) return Progress::Done;
-  mailboxes[*call.stream->subscriber].push_back(call);
+Progress post_to_subscriber(const Delivery& delivery) {
+  if (!delivery.stream->subscriber) return Progress::Done;
+  mailboxes[*delivery.stream->subscriber].push_back(delivery);
   mail_changed.notify();
-  return call.blocks ? Progress::Held : Progress::Done;
+  return delivery.blocks ? Progress::Blocked : Progress::Done;
 }
 
-void enqueue_call(Lock& lock, Stream& stream, Callback callback, bool blocks,
-                  Progress (*deliver)(const Call&)) {
-  stream.check_room();
-  stream.enqueue(lock, [deliver, call = Call{callback, blocks, stream.timeline.capture()}](
-                           Lock&, Stream& owner, Tick tick) mutable {
-    call.stream = owner.shared_from_this();
-    call.tick = tick;
-    return deliver(call);
-  });
-}
+class CallbackBody final : public Body {
+ public:
+  using Deliver = Progress (*)(const Delivery&);
+
+  CallbackBody(Callback callback, bool blocks, Deliver deliver)
+      : callback_(callback), blocks_(blocks), deliver_(deliver) {}
+
+  void accept(Lock& /*lock*/, Submission& submission) const override {
+    submission.state = submission.stream.timeline.snapshot();
+  }
+
+  Progress run(Lock& /*lock*/, Submission& submission) const override {
+    return deliver_({callback_, blocks_, std::any_cast<Clock>(std::move(submission.state)),
+                     submission.stream.shared_from_this(), submission.tick});
+  }
+
+ private:
+  Callback callback_;
+  bool blocks_;
+  Deliver deliver_;
+};
 
 void end_subscription(Lock& lock, Stream& stream, uint64_t thread) {
   stream.subscriber.reset();
-  std::optional<Tick> held_at;
-  std::erase_if(mailboxes[thread], [&](const Call& call) {
-    if (call.stream.get() == &stream && call.blocks) held_at = call.tick;
-    return call.stream.get() == &stream;
+  std::optional<Tick> blocked_at;
+  std::erase_if(mailboxes[thread], [&](const Delivery& delivery) {
+    if (delivery.stream.get() == &stream && delivery.blocks) blocked_at = delivery.tick;
+    return delivery.stream.get() == &stream;
   });
   if (mailboxes[thread].empty()) mailboxes.erase(thread);
   mail_changed.notify();
-  if (held_at) stream.release(lock, *held_at);
+  if (blocked_at) stream.unblock(lock, *blocked_at);
 }
 
 bool is_subscribed(const Lock& lock, uint64_t thread) {
@@ -101,7 +115,8 @@ size_t mail_for(uint64_t thread) {
 
 void launch_host_function(void* stream, Callback callback) {
   Lock lock = lock_runtime();
-  enqueue_call(lock, own_stream(lock, stream), callback, true, start_on_new_thread);
+  const auto body = std::make_shared<CallbackBody>(callback, true, start_on_new_thread);
+  submit(lock, own_stream(lock, stream), {.name = "a host function", .body = body});
 }
 
 void subscribe(uint64_t thread, void* stream) {
@@ -135,7 +150,8 @@ void launch_callback(void* stream, Callback callback, bool blocks) {
     fail(Status::NoResource, "the limit of ", kMaxQueuedTasks,
          " callbacks are already waiting for aclrtProcessReport");
   }
-  enqueue_call(lock, target, callback, blocks, post_to_subscriber);
+  const auto body = std::make_shared<CallbackBody>(callback, blocks, post_to_subscriber);
+  submit(lock, target, {.name = "a callback", .body = body});
 }
 
 void process_report(Deadline deadline) {
@@ -149,9 +165,9 @@ void process_report(Deadline deadline) {
     fail(Status::ThreadSubscription,
          "this thread is subscribed to no stream; call aclrtSubscribeReport first");
   }
-  const Call call = std::move(mailboxes[thread].front());
+  const Delivery delivery = std::move(mailboxes[thread].front());
   mailboxes[thread].pop_front();
-  run(lock, call);
+  run_callback(lock, delivery);
 }
 
 void drop_all_callbacks(Lock& lock) {

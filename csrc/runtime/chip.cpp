@@ -15,18 +15,88 @@ namespace {
 constexpr DTypeSet kEveryChip = dtypes::kBase | dtypes::kWide;
 constexpr DTypeSet kSinceA2 = kEveryChip | dtypes::kBFloat16;
 
-// docs/settings.md says which of these figures are assumed.
-// clang-format off
+constexpr DTypeSet kReducible =
+    dtypes::kBool | dtypes::kIntegers | dtypes::kFloat16 | dtypes::kFloat;
+
+// docs/settings.md says which of these figures are assumed. The operators' rows use these names.
 constexpr std::array<FamilyInfo, 6> kFamilies{{
-    //                                                                      memory, cube, vector, CPU  events  saturate, overflow
-    {Family::Ascend910,  "910",  kEveryChip,              "Ascend910A",     { 32 * kGiB, 30,  0, 7}, 65535, true,  false},
-    {Family::Ascend310P, "310P", kEveryChip,              "Ascend310P3",    { 24 * kGiB,  8,  7, 7},  1023, true,  true},
-    {Family::Ascend310B, "310B", kEveryChip,              "Ascend310B4",    {  8 * kGiB,  1,  1, 1}, 65536, true,  true},
-    {Family::A2,         "A2",   kSinceA2,                "Ascend910B3",    { 64 * kGiB, 20, 40, 7}, 65536, true,  true},
-    {Family::A3,         "A3",   kSinceA2,                "Ascend910_9391", { 64 * kGiB, 24, 48, 7}, 65536, true,  true},
-    {Family::Ascend950,  "950",  kSinceA2 | dtypes::kLow, "Ascend950PR",    {128 * kGiB, 32, 64, 7}, 65536, false, true},
+    {.family = Family::Ascend910,
+     .name = "910",
+     .dtypes = kEveryChip,
+     .default_soc = "Ascend910A",
+     .resources = {32 * kGiB, 30, 0, 7},
+     .max_events = 65535,
+     .can_saturate = true,
+     .limits_narrowing_casts = true,
+     .allocation_padding = 32,
+     .reduction_dtypes = kReducible},
+    {.family = Family::Ascend310P,
+     .name = "310P",
+     .dtypes = kEveryChip,
+     .default_soc = "Ascend310P3",
+     .resources = {24 * kGiB, 8, 7, 7},
+     .max_events = 1023,
+     .can_saturate = true,
+     .can_overflow = true,
+     .limits_narrowing_casts = true,
+     .casts_through_int32 = true,
+     .allocation_padding = 32,
+     .reduction_dtypes = kReducible},
+    {.family = Family::Ascend310B,
+     .name = "310B",
+     .dtypes = kEveryChip,
+     .default_soc = "Ascend310B4",
+     .resources = {8 * kGiB, 1, 1, 1},
+     .max_events = 65536,
+     .can_saturate = true,
+     .can_overflow = true,
+     .allocation_padding = 32,
+     .reduction_dtypes = kReducible,
+     .claims_bfloat16 = true},
+    {.family = Family::A2,
+     .name = "A2",
+     .dtypes = kSinceA2,
+     .default_soc = kDefaultSoc,
+     .resources = {64 * kGiB, 20, 40, 7},
+     .max_events = 65536,
+     .can_saturate = true,
+     .can_overflow = true,
+     .limits_narrowing_casts = true,
+     .allocation_padding = 32,
+     .reduction_dtypes = kReducible | dtypes::kBFloat16,
+     .claims_bfloat16 = true,
+     .converts_low_precision_on_host = true,
+     .guards_saturation = true,
+     .in_api_tables = true},
+    {.family = Family::A3,
+     .name = "A3",
+     .dtypes = kSinceA2,
+     .default_soc = "Ascend910_9391",
+     .resources = {64 * kGiB, 24, 48, 7},
+     .max_events = 65536,
+     .can_saturate = true,
+     .can_overflow = true,
+     .limits_narrowing_casts = true,
+     .allocation_padding = 32,
+     .reduction_dtypes = kReducible | dtypes::kBFloat16,
+     .claims_bfloat16 = true,
+     .converts_low_precision_on_host = true,
+     .guards_saturation = true,
+     .in_api_tables = true},
+    {.family = Family::Ascend950,
+     .name = "950",
+     .dtypes = kSinceA2 | dtypes::kLow,
+     .default_soc = "Ascend950PR",
+     .resources = {128 * kGiB, 32, 64, 7},
+     .max_events = 65536,
+     .can_overflow = true,
+     .allocation_padding = 0,
+     .reduction_dtypes = kReducible | DTypeSet{DType::BFloat16, DType::Double, DType::UInt64},
+     .claims_bfloat16 = true,
+     .converts_low_precision_on_host = true,
+     .in_api_tables = true,
+     .aclnn_only = true},
 }};
-// clang-format on
 
 struct Soc {
   std::string_view name;
@@ -106,16 +176,26 @@ std::optional<Chip> find_soc(std::string_view name) {
 
 std::span<const FamilyInfo> families() { return kFamilies; }
 
-std::optional<Chip> find_chip(std::string_view name) {
-  const std::string wanted = lower_case(name);
+const FamilyInfo* find_family(std::string_view name) {
+  std::string wanted = lower_case(name);
+  if (wanted.starts_with(kSocPrefix)) {
+    if (find_soc(name)) return nullptr;
+    wanted.erase(0, kSocPrefix.size());
+  }
   for (const FamilyInfo& family : kFamilies) {
-    if (wanted == lower_case(family.name)) return find_soc(family.default_soc);
+    if (wanted == lower_case(family.name)) return &family;
   }
   for (const Alias& alias : kAliases) {
-    if (wanted == lower_case(alias.name)) return find_soc(info_of(alias.family).default_soc);
+    if (wanted == lower_case(alias.name)) return &info_of(alias.family);
   }
+  return nullptr;
+}
+
+std::optional<Chip> find_chip(std::string_view name) {
+  if (const FamilyInfo* family = find_family(name)) return find_soc(family->default_soc);
   // npu-smi prints a soc without its prefix: "910B3".
-  return find_soc(wanted.starts_with(kSocPrefix) ? std::string(name) : concat(kSocPrefix, name));
+  const bool prefixed = lower_case(name).starts_with(kSocPrefix);
+  return find_soc(prefixed ? std::string(name) : concat(kSocPrefix, name));
 }
 
 std::string chip_names() {

@@ -100,10 +100,7 @@ Stream& own_stream(const Lock& lock, void* handle) {
 Stream& stream_for_work(Lock& lock, void* handle) {
   while (true) {
     Stream& stream = own_stream(lock, handle);
-    if (!stream.running()) {
-      stream.check_room();
-      return stream;
-    }
+    if (!stream.running()) return stream;
     stream.await_rest(lock);
   }
 }

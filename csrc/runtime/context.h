@@ -42,8 +42,8 @@ Stream& find_stream(const Lock& lock, void* handle);
 // The same for a stream that must belong to the thread's context.
 Stream& own_stream(const Lock& lock, void* handle);
 
-// The same, once no other thread is running its tasks, and only if it can take one more. Waiting
-// costs the caller no more than queueing would, and spares that thread the caller's work.
+// The same, once no other thread is running its tasks. Waiting costs the caller no more than
+// queueing would, and spares that thread the caller's work.
 Stream& stream_for_work(Lock& lock, void* handle);
 
 std::vector<std::shared_ptr<Stream>> all_streams(const Lock& lock);

@@ -9,6 +9,7 @@
 #include "runtime/handles.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
+#include "runtime/task.h"
 
 namespace hostnpu::runtime {
 namespace {
@@ -21,7 +22,7 @@ struct Point {
 };
 
 // One recording. Waits keep the one that was current when they were submitted.
-struct Capture {
+struct Recording {
   Point point;
   Clock clock;
   std::optional<int64_t> time_ns;
@@ -32,7 +33,7 @@ struct Event {
   void* handle = nullptr;
   int device = 0;
   EventUses uses{};
-  std::shared_ptr<Capture> capture;
+  std::shared_ptr<Recording> recording;
   std::vector<Point> waits;  // Those that may not be over.
 };
 
@@ -51,20 +52,66 @@ void require_old_query(const Event& event) {
 }
 
 bool observe(Lock& lock, const Event& event) {
-  if (!event.capture) return true;
-  if (!event.capture->point.reached()) return false;
-  order_host_after(lock, event.capture->clock);
+  if (!event.recording) return true;
+  if (!event.recording->point.reached()) return false;
+  order_host_after(lock, event.recording->clock);
   report_touches(lock);
   return true;
 }
 
 int64_t time_of(const Event& event, const char* name) {
-  if (event.capture && event.capture->time_ns) return *event.capture->time_ns;
+  if (event.recording && event.recording->time_ns) return *event.recording->time_ns;
   fail(Status::EventNotTimed, name,
        !event.uses.timing ? " was made without ACL_EVENT_TIME_LINE"
-       : !event.capture   ? " has not been recorded"
+       : !event.recording ? " has not been recorded"
                           : " is not complete; call aclrtSynchronizeEvent first");
 }
+
+class RecordBody final : public Body {
+ public:
+  explicit RecordBody(std::shared_ptr<Event> event) : event_(std::move(event)) {}
+
+  void accept(Lock& /*lock*/, Submission& submission) const override {
+    const auto recording = std::make_shared<Recording>();
+    recording->point = {submission.stream.shared_from_this(), submission.tick};
+    recording->clock = submission.stream.timeline.snapshot();
+    event_->recording = recording;
+    if (event_->uses.timing) submission.state = recording;
+  }
+
+  Progress run(Lock& /*lock*/, Submission& submission) const override {
+    if (const auto* timed = std::any_cast<std::shared_ptr<Recording>>(&submission.state)) {
+      (*timed)->time_ns = monotonic_ns();
+    }
+    return Progress::Done;
+  }
+
+ private:
+  std::shared_ptr<Event> event_;
+};
+
+class WaitBody final : public Body {
+ public:
+  explicit WaitBody(std::shared_ptr<Event> event) : event_(std::move(event)) {}
+
+  void accept(Lock& /*lock*/, Submission& submission) const override {
+    if (!event_->recording) return;
+    std::erase_if(event_->waits, [](const Point& wait) { return wait.reached(); });
+    event_->waits.push_back({submission.stream.shared_from_this(), submission.tick});
+    event_->recording->waited_for = true;
+    submission.stream.timeline.waited.join(event_->recording->clock);
+    if (!event_->recording->point.reached()) submission.state = event_->recording->point;
+  }
+
+  Progress run(Lock& /*lock*/, Submission& submission) const override {
+    const auto* point = std::any_cast<Point>(&submission.state);
+    if (point == nullptr) return Progress::Done;
+    return submission.stream.block_until(*point->stream, point->tick);
+  }
+
+ private:
+  std::shared_ptr<Event> event_;
+};
 
 }  // namespace
 
@@ -92,17 +139,9 @@ void destroy_event(void* event) {
 
 void record_event(void* event, void* stream) {
   Lock lock = lock_runtime();
-  Event& recorded = *events.at(event);
-  Stream& target = own_stream(lock, stream);
-  target.check_room();
-  const auto capture = std::make_shared<Capture>();
-  capture->point = {target.shared_from_this(), target.timeline.now + 1};
-  capture->clock = target.timeline.capture();
-  recorded.capture = capture;
-  target.enqueue(lock, [capture, timed = recorded.uses.timing](Lock&, Stream&, Tick) {
-    if (timed) capture->time_ns = monotonic_ns();
-    return Progress::Done;
-  });
+  const Task task{.name = "aclrtRecordEvent",
+                  .body = std::make_shared<RecordBody>(events.at(event))};
+  submit(lock, own_stream(lock, stream), task);
 }
 
 void reset_event(void* event, void* stream) {
@@ -110,32 +149,26 @@ void reset_event(void* event, void* stream) {
   Event& recorded = *events.at(event);
   own_stream(lock, stream);
   require(recorded.uses.reset, "aclrtCreateEventWithFlag with ACL_EVENT_SYNC");
-  recorded.capture.reset();
+  recorded.recording.reset();
 }
 
 void make_stream_wait(void* stream, void* event) {
   Lock lock = lock_runtime();
-  Event& awaited = *events.at(event);
+  const std::shared_ptr<Event>& awaited = events.at(event);
   Stream& waiter = own_stream(lock, stream);
-  require_stream_wait(awaited);
-  if (!awaited.capture) return;
-  waiter.check_room();
-  std::erase_if(awaited.waits, [](const Point& wait) { return wait.reached(); });
-  awaited.waits.push_back({waiter.shared_from_this(), waiter.timeline.now + 1});
-  awaited.capture->waited_for = true;
-  waiter.timeline.waited.join(awaited.capture->clock);
-  waiter.enqueue(lock, [point = awaited.capture->point](Lock&, Stream& held, Tick) {
-    return held.hold_until(*point.stream, point.tick);
-  });
+  require_stream_wait(*awaited);
+  if (!awaited->recording) return;
+  submit(lock, waiter,
+         {.name = "aclrtStreamWaitEvent", .body = std::make_shared<WaitBody>(awaited)});
 }
 
 void synchronize_event(void* event) {
   Lock lock = lock_runtime();
-  const std::shared_ptr<Capture> capture = events.at(event)->capture;
-  if (!capture) return;
-  const auto& [stream, tick] = capture->point;
+  const std::shared_ptr<Recording> recording = events.at(event)->recording;
+  if (!recording) return;
+  const auto& [stream, tick] = recording->point;
   stream->await(lock, tick);
-  order_host_after(lock, capture->clock);
+  order_host_after(lock, recording->clock);
   conclude_synchronization(lock, *stream, tick);
 }
 
@@ -157,20 +190,20 @@ bool query_event_waits(void* event) {
   require_old_query(queried);
   require_stream_wait(queried);
   if (!std::ranges::all_of(queried.waits, &Point::reached)) return false;
-  if (queried.capture && queried.capture->waited_for) observe(lock, queried);
+  if (queried.recording && queried.recording->waited_for) observe(lock, queried);
   return true;
 }
 
 bool retire_accesses(void* event, const void* address, size_t bytes) {
   const Lock lock = lock_runtime();
-  const Capture* const capture = events.at(event)->capture.get();
+  const Recording* const recording = events.at(event)->recording.get();
   Allocation* const allocation = resolve(lock, "the range", address, bytes);
-  if (capture == nullptr) return true;
-  if (!capture->point.reached()) return false;
+  if (recording == nullptr) return true;
+  if (!recording->point.reached()) return false;
   if (allocation != nullptr) {
     const auto range = Footprint::of_range(reinterpret_cast<uintptr_t>(address), bytes);
-    allocation->history.forget(range, capture->clock);
-    end_watches_before(lock, range, capture->clock);
+    allocation->history.forget(range, recording->clock);
+    end_watches_before(lock, range, recording->clock);
   }
   return true;
 }

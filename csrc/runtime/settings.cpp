@@ -6,7 +6,7 @@
 #include <list>
 
 #include "base/error.h"
-#include "kernels/level.h"
+#include "kernels/isa.h"
 #include "runtime/host_memory.h"
 #include "runtime/limits.h"
 #include "runtime/lock.h"
@@ -15,15 +15,14 @@
 namespace hostnpu::runtime {
 namespace {
 
-constexpr std::string_view kDefaultChip = "Ascend910B3";
 constexpr int kDefaultDevices = 2;
 constexpr size_t kMaxQuotedValue = 80;
 
 std::atomic<const Settings*> fixed = nullptr;
 // Each distinct reading of the environment, kept because the C API hands out its strings.
 auto& readings = *new std::list<Settings>;
-// A process can hold only one level, so this outlives `release_settings`.
-auto& loaded_level = *new std::string;
+// A process can hold only one ISA, so this outlives `release_settings`.
+auto& loaded_isa = *new std::string;
 
 // The parsed value of a variable, or `fallback` if it is unset or empty.
 template <class T, class Parse>
@@ -55,15 +54,15 @@ void read_devices(Settings& into) {
 }
 
 void read_kernel_level(Settings& into) {
-  const auto levels = kernels::available_levels();
-  const auto find_level = [&](std::string_view text) -> std::optional<std::string_view> {
-    const auto found = std::ranges::find(levels, lower_case(text));
-    return found != levels.end() ? std::optional(*found) : std::nullopt;
+  const auto isas = kernels::available_isas();
+  const auto find_isa = [&](std::string_view text) -> std::optional<std::string_view> {
+    const auto found = std::ranges::find(isas, lower_case(text));
+    return found != isas.end() ? std::optional(*found) : std::nullopt;
   };
-  into.available_kernel_levels = join(levels, ",");
-  into.kernel_level = read("HOSTNPU_ISA", levels.back(), find_level,
-                           concat("the levels that this CPU can run: ", join(levels)));
-  if (!loaded_level.empty()) into.kernel_level = loaded_level;
+  into.available_isas = join(isas, ",");
+  into.isa = read("HOSTNPU_ISA", isas.back(), find_isa,
+                  concat("the ISAs that this CPU can run: ", join(isas)));
+  if (!loaded_isa.empty()) into.isa = loaded_isa;
 }
 
 const Settings& read_environment(const Lock& /*lock*/) {
@@ -71,7 +70,7 @@ const Settings& read_environment(const Lock& /*lock*/) {
   static const uint64_t host_bytes = host_memory_bytes();
   Settings found{};
   found.chip =
-      read("HOSTNPU_CHIP", find_chip(kDefaultChip).value_or(Chip{}), find_chip, chip_names());
+      read("HOSTNPU_CHIP", find_chip(kDefaultSoc).value_or(Chip{}), find_chip, chip_names());
   read_devices(found);
   found.capacity =
       read("HOSTNPU_MEMORY", std::min(found.chip.resources.memory, host_bytes), parse_size,
@@ -102,9 +101,9 @@ const Settings& fix_settings() {
   if (const Settings* const chosen = fixed.load(std::memory_order_acquire)) return *chosen;
   const Lock lock = lock_runtime();
   const Settings& chosen = read_environment(lock);
-  if (loaded_level.empty()) {
-    kernels::load_level(chosen.kernel_level);
-    loaded_level = chosen.kernel_level;
+  if (loaded_isa.empty()) {
+    kernels::load_isa(chosen.isa);
+    loaded_isa = chosen.isa;
   }
   fixed = &chosen;
   return chosen;

@@ -13,8 +13,8 @@ struct Settings {
   int device_count;                 // Visible devices.
   std::string device_count_reason;  // The variables behind that number, for messages.
   uint64_t capacity;                // Bytes per device.
-  std::string kernel_level;
-  std::string available_kernel_levels;  // Separated by commas, best last.
+  std::string isa;
+  std::string available_isas;  // Separated by commas, best last.
   bool strict;
   bool check;
 
@@ -30,7 +30,7 @@ inline const Chip& current_chip() { return settings().chip; }
 // Throws unless `device` is visible.
 void check_device(int64_t device);
 
-// Makes the present settings final, and loads their kernel level. The first use of a device does
+// Makes the present settings final, and loads their ISA. The first use of a device does
 // it.
 const Settings& fix_settings();
 

@@ -7,17 +7,17 @@
 namespace hostnpu::runtime {
 namespace {
 
-// Streams whose hold has ended. A list and not a recursion, since waits can form long chains.
-auto& scheduled = *new std::vector<std::shared_ptr<Stream>>;
+// Streams whose wait has ended. A list and not a recursion, since waits can form long chains.
+auto& woken = *new std::vector<std::shared_ptr<Stream>>;
 
 std::atomic<int> faulty_streams = 0;
 
-thread_local int holds_of_this_thread = 0;
+thread_local int blocks_of_this_thread = 0;
 
 }  // namespace
 
-HoldingStream::HoldingStream() { ++holds_of_this_thread; }
-HoldingStream::~HoldingStream() { --holds_of_this_thread; }
+BlockingStream::BlockingStream() { ++blocks_of_this_thread; }
+BlockingStream::~BlockingStream() { --blocks_of_this_thread; }
 
 Stream::~Stream() {
   if (fault_) --faulty_streams;
@@ -28,27 +28,34 @@ void Stream::open(StreamName name, size_t slot) {
   timeline = {name, slot, finished_, {}};
 }
 
-void Stream::check_room() const {
-  if (state_ == State::Idle || queue_.size() < kMaxQueuedTasks) return;
+void Stream::await_room_in_queue(Lock& lock, bool will_free) {
+  const auto has_room = [&] { return queue_.size() < kMaxQueuedTasks; };
+  if (has_room()) return;
+  if (will_free) {
+    check_may_wait();
+    const auto alive = shared_from_this();
+    progressed_.wait(lock, {}, has_room);
+    return;
+  }
   fail(Status::NoResource, timeline.name, " is blocked, and already has the limit of ",
        kMaxQueuedTasks, " tasks waiting");
 }
 
 void Stream::proceed(Lock& lock, Progress progress) {
   drain(lock, progress);
-  if (!scheduled.empty()) run_scheduled(lock);
+  if (!woken.empty()) run_woken(lock);
 }
 
 void Stream::drain(Lock& lock, Progress progress) {
   while (progress == Progress::Done) {
     finish(finished_ + 1);
     if (queue_.empty()) break;
-    const std::unique_ptr<Task> task = std::move(queue_.front());
+    const std::unique_ptr<Queued> job = std::move(queue_.front());
     queue_.pop_front();
-    progress = task->start(lock, *this, finished_ + 1);
+    progress = job->start(lock, *this, finished_ + 1);
   }
-  state_ = progress == Progress::Done ? State::Idle : State::Held;
-  if (state_ == State::Held) progressed_.notify();
+  state_ = progress == Progress::Done ? State::Idle : State::Blocked;
+  if (state_ == State::Blocked) progressed_.notify();
 }
 
 void Stream::finish(Tick tick) {
@@ -56,34 +63,34 @@ void Stream::finish(Tick tick) {
   progressed_.notify();
   if (dependents_.empty()) return;
   std::erase_if(dependents_, [&](const Dependent& dependent) {
-    if (dependent.until <= tick) dependent.stream->schedule_if_held_at(dependent.held_at);
+    if (dependent.until <= tick) dependent.stream->wake(dependent.blocked_at);
     return dependent.until <= tick;
   });
 }
 
-void Stream::schedule_if_held_at(Tick tick) {
-  if (state_ != State::Held || finished_ + 1 != tick) return;  // The task was abandoned.
-  scheduled.push_back(shared_from_this());
+void Stream::wake(Tick tick) {
+  if (state_ != State::Blocked || finished_ + 1 != tick) return;  // The task was abandoned.
+  woken.push_back(shared_from_this());
   state_ = State::Running;
 }
 
-void Stream::run_scheduled(Lock& lock) {
-  while (!scheduled.empty()) {
-    const std::shared_ptr<Stream> stream = std::move(scheduled.back());
-    scheduled.pop_back();
+void Stream::run_woken(Lock& lock) {
+  while (!woken.empty()) {
+    const std::shared_ptr<Stream> stream = std::move(woken.back());
+    woken.pop_back();
     stream->drain(lock, Progress::Done);
   }
 }
 
-void Stream::release(Lock& lock, Tick tick) {
-  schedule_if_held_at(tick);
-  run_scheduled(lock);
+void Stream::unblock(Lock& lock, Tick tick) {
+  wake(tick);
+  run_woken(lock);
 }
 
-Progress Stream::hold_until(Stream& other, Tick other_tick) {
+Progress Stream::block_until(Stream& other, Tick other_tick) {
   if (other.has_finished(other_tick)) return Progress::Done;
   other.dependents_.push_back({shared_from_this(), finished_ + 1, other_tick});
-  return Progress::Held;
+  return Progress::Blocked;
 }
 
 void Stream::await_rest(Lock& lock) {
@@ -92,7 +99,7 @@ void Stream::await_rest(Lock& lock) {
 }
 
 void Stream::check_may_wait() const {
-  if (state_ != State::Held || holds_of_this_thread == 0) return;
+  if (state_ != State::Blocked || blocks_of_this_thread == 0) return;
   fail(Status::InvalidParam, "a host function or blocking callback must not wait for ",
        timeline.name, ", which may be waiting for it");
 }
@@ -109,12 +116,12 @@ void Stream::abandon_queue(Lock& lock) {
   queue_.clear();
   state_ = State::Idle;
   finish(timeline.now);
-  run_scheduled(lock);
+  run_woken(lock);
 }
 
 void Stream::abandon_queue_after_fork() {
   progressed_.forget_waiters();
-  scheduled.clear();
+  woken.clear();
   dependents_.clear();
   subscriber.reset();
   if (state_ == State::Idle) return;
@@ -124,19 +131,19 @@ void Stream::abandon_queue_after_fork() {
   finished_ = timeline.now;
 }
 
-void Stream::set_fault(Tick tick, std::string message) {
+void Stream::set_fault(Tick tick, std::string message, Status status) {
   if (!fault_) ++faulty_streams;
-  if (!fault_ || tick < fault_->tick) fault_ = Fault{tick, std::move(message)};
+  if (!fault_ || tick < fault_->tick) fault_ = Fault{tick, std::move(message), status};
 }
 
 bool Stream::any_fault() { return faulty_streams.load(std::memory_order_relaxed) != 0; }
 
 void Stream::throw_fault(Tick up_to) {
   if (!fault_ || fault_->tick > up_to) return;
-  const std::string message = std::move(fault_->message);
+  const Fault fault = std::move(*fault_);
   fault_.reset();
   --faulty_streams;
-  fail(Status::KernelFault, "a task failed on ", timeline.name, ": ", message);
+  fail(fault.status, "a task failed on ", timeline.name, ": ", fault.message);
 }
 
 }  // namespace hostnpu::runtime

@@ -1,8 +1,8 @@
 // An ordered queue of tasks with no thread of its own.
 //
-// A task runs on the thread that submits it, unless the stream is busy. A stream is held by a task
-// that waits for something else: a callback, or an event of a stream that is itself held. Tasks
-// then queue up, and the thread that ends the hold runs them.
+// A task runs on the thread that submits it, unless the stream is busy. A stream is blocked by a
+// task that waits for something else: a callback, a hold, or an event of a stream that is itself
+// blocked. Later tasks then queue up, and the thread that ends the wait runs them.
 //
 // Every member is used under the runtime's lock.
 #pragma once
@@ -21,7 +21,7 @@
 
 namespace hostnpu::runtime {
 
-enum class Progress : uint8_t { Done, Held };
+enum class Progress : uint8_t { Done, Blocked };
 
 struct Stream : std::enable_shared_from_this<Stream> {
   void* handle = nullptr;
@@ -36,17 +36,20 @@ struct Stream : std::enable_shared_from_this<Stream> {
   void open(StreamName name, size_t slot);
 
   bool running() const { return state_ == State::Running; }
+  bool blocked() const { return state_ == State::Blocked; }
   bool has_finished(Tick tick) const { return finished_ >= tick; }
 
-  // Throws if the queue is full. Call it before `enqueue`, and before anything that needs undoing.
-  void check_room() const;
+  // If the queue is full, this waits if something `will_free` the stream, and otherwise throws.
+  void await_room(Lock& lock, bool will_free) {
+    if (state_ != State::Idle) await_room_in_queue(lock, will_free);
+  }
 
-  // Makes `job` the next task. In its turn it is called as `Progress job(Lock&, Stream&, Tick)`,
-  // and must not throw. One that returns Held arranges for `release`.
+  // For `submit`. When the earlier jobs are done, this one is called as `Progress job(Lock&,
+  // Stream&, Tick)`, and must not throw. One that returns Blocked arranges for `unblock`.
   template <class Job>
   void enqueue(Lock& lock, Job&& job) {
     if (state_ != State::Idle) {
-      queue_.push_back(std::make_unique<JobTask<Job>>(std::forward<Job>(job)));
+      queue_.push_back(std::make_unique<QueuedJob<Job>>(std::forward<Job>(job)));
       ++timeline.now;
       return;
     }
@@ -55,45 +58,49 @@ struct Stream : std::enable_shared_from_this<Stream> {
     proceed(lock, job(lock, *this, tick));
   }
 
-  // Ends the hold of the task at `tick`, and runs what that lets run.
-  void release(Lock& lock, Tick tick);
+  // Ends the wait of the job at `tick`, and runs what can run now.
+  void unblock(Lock& lock, Tick tick);
 
-  // For a job of this stream: holds it until `other` has finished `other_tick`.
-  Progress hold_until(Stream& other, Tick other_tick);
+  // The two halves of that, for a caller that may not release the lock.
+  void wake(Tick tick);
+  static void run_woken(Lock& lock);
+
+  // For a job of this stream: blocks it until `other` has finished `other_tick`.
+  Progress block_until(Stream& other, Tick other_tick);
 
   // Waits until no other thread is running the stream's tasks.
   void await_rest(Lock& lock);
 
-  // Throws if this thread is itself holding a stream, so that a wait might never end.
+  // Throws if this thread is itself blocking a stream, so that a wait might never end.
   void check_may_wait() const;
 
   // False if the deadline passes first. Orders nothing for the program.
   bool await(Lock& lock, Tick tick, Deadline deadline = {});
 
-  // Drops the tasks that have not started, and stops waiting for one that holds the stream.
+  // Drops the tasks that have not started, and stops waiting for one that blocks the stream.
   void abandon_queue(Lock& lock);
 
   // The same in the child of a fork, where the threads that would have run them do not exist.
   void abandon_queue_after_fork();
 
   // Only the first fault is kept, until it has been thrown.
-  void set_fault(Tick tick, std::string message);
+  void set_fault(Tick tick, std::string message, Status status = Status::KernelFault);
   void throw_fault(Tick up_to);
   // False if no stream has one. Needs no lock.
   static bool any_fault();
   bool skips(Tick tick) const { return stop_on_failure && fault_ && fault_->tick < tick; }
 
  private:
-  enum class State : uint8_t { Idle, Running, Held };
+  enum class State : uint8_t { Idle, Running, Blocked };
 
-  struct Task {
-    virtual ~Task() = default;
+  struct Queued {
+    virtual ~Queued() = default;
     virtual Progress start(Lock& lock, Stream& stream, Tick tick) = 0;
   };
 
   template <class Job>
-  struct JobTask final : Task {
-    explicit JobTask(Job&& job) : job(std::move(job)) {}
+  struct QueuedJob final : Queued {
+    explicit QueuedJob(Job&& job) : job(std::move(job)) {}
     Progress start(Lock& lock, Stream& stream, Tick tick) override {
       return job(lock, stream, tick);
     }
@@ -103,11 +110,12 @@ struct Stream : std::enable_shared_from_this<Stream> {
   struct Fault {
     Tick tick;
     std::string message;
+    Status status;
   };
 
   struct Dependent {
     std::shared_ptr<Stream> stream;
-    Tick held_at;
+    Tick blocked_at;
     Tick until;  // A tick of this stream.
   };
 
@@ -115,24 +123,23 @@ struct Stream : std::enable_shared_from_this<Stream> {
   void proceed(Lock& lock, Progress progress);
   void drain(Lock& lock, Progress progress);
   void finish(Tick tick);
-  void schedule_if_held_at(Tick tick);
-  static void run_scheduled(Lock& lock);
+  void await_room_in_queue(Lock& lock, bool will_free);
 
   State state_ = State::Idle;
-  Tick finished_ = 0;  // Unless the stream is idle, the task after this one is running or holding.
-  std::deque<std::unique_ptr<Task>> queue_;
+  Tick finished_ = 0;  // Unless the stream is idle, the task after this one is running or blocked.
+  std::deque<std::unique_ptr<Queued>> queue_;
   std::vector<Dependent> dependents_;
   std::optional<Fault> fault_;
   Condition progressed_;
 };
 
-// Marks a scope in which this thread runs the program's code as a task that holds a stream.
-class HoldingStream {
+// Marks a scope in which this thread runs the program's code as a task that blocks a stream.
+class BlockingStream {
  public:
-  HoldingStream();
-  ~HoldingStream();
-  HoldingStream(const HoldingStream&) = delete;
-  HoldingStream& operator=(const HoldingStream&) = delete;
+  BlockingStream();
+  ~BlockingStream();
+  BlockingStream(const BlockingStream&) = delete;
+  BlockingStream& operator=(const BlockingStream&) = delete;
 };
 
 }  // namespace hostnpu::runtime

@@ -51,7 +51,7 @@ void await_submitted(Lock& lock, Stream& stream, Deadline deadline) {
     return;
   }
   // Other threads may submit more during the wait, and that is not waited for.
-  const Clock submitted = stream.timeline.capture();
+  const Clock submitted = stream.timeline.snapshot();
   if (!stream.await(lock, stream.timeline.now, deadline)) {
     fail(Status::StreamTimeout, "the timeout passed before ", stream.timeline.name, " finished");
   }

@@ -6,7 +6,7 @@
 
 #include "runtime/handles.h"
 #include "runtime/limits.h"
-#include "runtime/stream.h"
+#include "runtime/task.h"
 
 namespace hostnpu::runtime {
 namespace {
@@ -25,26 +25,12 @@ auto& traces = *new HandleTable<Trace>("trace");
 auto& collecting = *new std::vector<Trace*>;
 std::atomic<bool> any_collecting = false;
 thread_local uint64_t thread_correlation = 0;
+thread_local int64_t host_work_start_ns = 0;
 auto& names = *new std::unordered_set<std::string, NameHash, std::equal_to<>>;
 
 void stop(const Lock& /*lock*/, void* trace) {
   std::erase(collecting, traces.at(trace).get());
   any_collecting = !collecting.empty();
-}
-
-void copy_operands(std::span<const Operand> operands, TracedLaunch& into) {
-  size_t dims = 0;
-  for (const Operand& operand : operands) dims += operand.shape.size() + operand.strides.size();
-  into.dims.reserve(dims);  // The spans below point into it.
-  const auto keep = [&](std::span<const int64_t> values) {
-    into.dims.insert(into.dims.end(), values.begin(), values.end());
-    return std::span<const int64_t>(into.dims).last(values.size());
-  };
-  into.operands.assign(operands.begin(), operands.end());
-  for (Operand& operand : into.operands) {
-    operand.shape = keep(operand.shape);
-    operand.strides = keep(operand.strides);
-  }
 }
 
 }  // namespace
@@ -79,18 +65,21 @@ void set_correlation(uint64_t correlation) { thread_correlation = correlation; }
 
 bool tracing() { return any_collecting.load(std::memory_order_relaxed); }
 
-std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Launch& launch, Route route,
-                                           const Stream& stream, const SourceLine* source) {
+std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Task& task, const Stream& stream,
+                                           const SourceLine* source) {
   auto traced = std::make_shared<TracedLaunch>();
-  traced->name = keep_name(lock, launch.name).c_str();
-  traced->route = route;
+  traced->name = keep_name(lock, task.name).c_str();
+  traced->route = task.kind == TaskKind::Host ? Route::Host : Route::Aclnn;
   traced->device = stream.timeline.name.device;
   traced->stream = stream.handle;
   traced->stream_id = stream.timeline.name.id;
   traced->source = source;
   traced->correlation = thread_correlation;
   traced->start_ns = monotonic_ns();
-  copy_operands(launch.operands, *traced);
+  if (const int64_t start_ns = std::exchange(host_work_start_ns, 0); start_ns != 0 && !task.body) {
+    traced->duration_ns = traced->start_ns.exchange(start_ns) - start_ns;
+  }
+  traced->operands = task.operands;
   for (Trace* const trace : collecting) {
     if (trace->launches.size() < kMaxTraceLaunches) {
       trace->launches.push_back(traced);
@@ -100,6 +89,8 @@ std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Launch& launc
   }
   return traced;
 }
+
+void note_start_of_host_work() { host_work_start_ns = tracing() ? monotonic_ns() : 0; }
 
 const std::string& keep_name(const Lock& /*lock*/, std::string_view name) {
   if (const auto known = names.find(name); known != names.end()) return *known;

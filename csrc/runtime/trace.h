@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "runtime/client.h"
-#include "runtime/launch.h"
 #include "runtime/lock.h"
+#include "runtime/operand.h"
 
 namespace hostnpu::runtime {
 
 struct Stream;
+struct Task;
 
 // The numbers are those of hostnpuRoute.
 enum class Route : uint8_t { Aclnn, Host };
@@ -27,8 +28,7 @@ struct TracedLaunch {
   uint64_t stream_id;
   const SourceLine* source;
   uint64_t correlation;
-  std::vector<Operand> operands;
-  std::vector<int64_t> dims;  // Behind the operands' shapes and strides.
+  OperandList operands;
   // A queued launch is listed at once and timed when it runs.
   std::atomic<int64_t> start_ns;
   std::atomic<int64_t> duration_ns;
@@ -48,9 +48,12 @@ void set_correlation(uint64_t correlation);
 // Whether any trace is collecting.
 bool tracing();
 
-// Adds the launch to every collecting trace, as starting now.
-std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Launch& launch, Route route,
-                                           const Stream& stream, const SourceLine* source);
+// Adds the task to every collecting trace, as starting now.
+std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Task& task, const Stream& stream,
+                                           const SourceLine* source);
+
+// This thread's next task without a body is traced as having run from now until its submission.
+void note_start_of_host_work();
 
 // A copy of a launch's name that lasts as long as the process.
 const std::string& keep_name(const Lock& lock, std::string_view name);

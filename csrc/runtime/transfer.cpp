@@ -7,13 +7,12 @@
 
 #include "base/error.h"
 #include "kernels/threads.h"
-#include "runtime/binding.h"
 #include "runtime/context.h"
-#include "runtime/hold.h"
 #include "runtime/limits.h"
 #include "runtime/race/check.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
+#include "runtime/task.h"
 
 namespace hostnpu::runtime {
 namespace {
@@ -39,14 +38,9 @@ class Side {
     strides_ = {static_cast<int64_t>(pitch), 1};
   }
 
-  const void* address() const { return address_; }
   size_t bytes() const { return (strides_[0] * (shape_[0] - 1)) + shape_[1]; }
   Operand operand() const {
     return {name_, address_, bytes(), DType::UInt8, shape_, strides_, access_};
-  }
-
-  Allocation* resolve_in(const Lock& lock) const {
-    return address_ != nullptr ? resolve(lock, name_, address_, bytes()) : nullptr;
   }
 
   PinnedRows rows_in(const Allocation& pinned) const {
@@ -106,21 +100,33 @@ void move_row(Row row) {
                         move_pieces, &row);
 }
 
-// A transfer whose sides have been resolved and bounds checked.
-class TransferJob {
+class TransferBody final : public Body {
  public:
-  TransferJob(const Lock& lock, const Transfer& transfer)
+  TransferBody(const Transfer& transfer, Direction direction)
       : transfer_(transfer),
+        direction_(direction),
         sides_{
             Side("dst", transfer.destination, transfer.destination_pitch, transfer, Access::Write),
             Side("src", transfer.source,
                  is_fill() ? transfer.destination_pitch : transfer.source_pitch, transfer,
-                 Access::Read)} {
-    for (const size_t side : {kDestination, kSource}) {
-      binding_.bind(side, sides_.at(side).resolve_in(lock), sides_.at(side).address());
+                 Access::Read)} {}
+
+  OperandList operands() const {
+    OperandList operands;
+    for (size_t side = 0; side < (is_fill() ? 1 : 2); ++side) {
+      operands.push_back(sides_.at(side).operand());
     }
-    const AllocationRef& to = memory(kDestination);
-    const AllocationRef& from = memory(kSource);
+    return operands;
+  }
+
+  bool uses_ordinary_memory(const Lock& lock) const {
+    return find_allocation(lock, transfer_.destination) == nullptr ||
+           (!is_fill() && find_allocation(lock, transfer_.source) == nullptr);
+  }
+
+  static void check_peers(const Lock& lock, const Binding& memory) {
+    const AllocationRef& to = memory.allocation(kDestination);
+    const AllocationRef& from = memory.allocation(kSource);
     if (on_device(to) && on_device(from) && to->device != from->device &&
         !are_peers(lock, to->device, from->device)) {
       fail(Status::InvalidHandle, "src is on device ", from->device, " and dst on device ",
@@ -128,85 +134,66 @@ class TransferJob {
     }
   }
 
-  bool uses_ordinary_memory() const {
-    return !memory(kDestination) || (!is_fill() && !memory(kSource));
-  }
-
-  void check_direction(Direction direction) const {
-    if (is_fill()) return;
-    const bool to_device = on_device(memory(kDestination));
-    const bool from_device = on_device(memory(kSource));
-    if (direction == Direction::FromAddresses) {
-      if (to_device || from_device) return;
-      fail(Status::NotSupported, "src and dst are both host memory; use aclrtMemcpy");
-    }
-    if (to_device != (direction != Direction::DeviceToHost) ||
-        from_device != (direction != Direction::HostToDevice)) {
-      fail(Status::InvalidHandle, "kind does not match the addresses: src is ",
-           from_device ? "device" : "host", " memory and dst is ", to_device ? "device" : "host",
-           " memory");
-    }
-  }
-
-  void order_accesses(Lock& lock, RaceCheck& races) const {
-    if (any_hold()) {
-      await_holds(lock, std::array{sides_[kDestination].operand(), sides_[kSource].operand()});
-    }
+  // The pinned side, if there is one, is watched from the time that this has run.
+  void accept(Lock& lock, Submission& submission) const override {
+    check_peers(lock, submission.memory);
+    check_direction(submission.memory);
+    const Timeline& stream = submission.stream.timeline;
     for (const size_t side : {kDestination, kSource}) {
-      races.check(memory(side), sides_.at(side).operand());
-    }
-    races.refuse_if_strict(lock);
-    for (const size_t side : {kDestination, kSource}) {
-      races.record(memory(side), sides_.at(side).operand());
-    }
-  }
-
-  // Has the pinned side, if there is one, watched from the time that this runs as the next task.
-  void watch_as_next_task(const Timeline& stream, const SourceLine* source) {
-    for (const size_t side : {kDestination, kSource}) {
-      if (!is_pinned(memory(side))) continue;
-      watched_ = {sides_.at(side).rows_in(*memory(side)),
-                  side == kDestination,
-                  transfer_.name,
-                  source,
-                  stream.name,
-                  stream.slot,
-                  stream.now + 1};
+      const AllocationRef& memory = submission.memory.allocation(side);
+      if (!is_pinned(memory) || !checks_races()) continue;
+      submission.state = PinnedTransfer{sides_.at(side).rows_in(*memory),
+                                        side == kDestination,
+                                        transfer_.name,
+                                        submission.source,
+                                        stream.name,
+                                        stream.slot,
+                                        submission.tick};
     }
   }
 
-  void run(Lock& lock) const {
-    if (is_pinned(memory(kDestination))) {
+  Progress run(Lock& lock, Submission& submission) const override {
+    move(lock, submission.memory, std::any_cast<PinnedTransfer>(&submission.state));
+    return Progress::Done;
+  }
+
+  void move(Lock& lock, const Binding& memory, const PinnedTransfer* watched) const {
+    if (is_pinned(memory.allocation(kDestination))) {
       const auto* const begin = static_cast<const std::byte*>(transfer_.destination);
       end_watches_within(lock, begin, begin + sides_[kDestination].bytes());
     }
     size_t digest = 0;
     {
       const Unlocked unlocked(lock);
-      move_rows();
-      if (watched_) digest = take_digest(*watched_);
+      move_rows(memory.hosts());
+      if (watched != nullptr) digest = take_digest(*watched);
     }
     // Pinned memory that was freed in the meantime is about to be someone else's.
-    if (watched_ && find_allocation(lock, watched_->rows.address) != nullptr) {
-      watch(lock, *watched_, digest);
+    if (watched != nullptr && find_allocation(lock, watched->rows.address) != nullptr) {
+      watch(lock, *watched, digest);
     }
-  }
-
-  Progress operator()(Lock& lock, Stream& stream, Tick tick) const {
-    try {
-      if (!stream.skips(tick)) run(lock);
-    } catch (const std::exception& error) {
-      stream.set_fault(tick, concat(transfer_.name, ": ", error.what()));
-    }
-    return Progress::Done;
   }
 
  private:
   bool is_fill() const { return transfer_.source == nullptr; }
-  const AllocationRef& memory(size_t side) const { return binding_.allocation(side); }
 
-  void move_rows() const {
-    const auto hosts = binding_.hosts();
+  void check_direction(const Binding& memory) const {
+    if (is_fill()) return;
+    const bool to_device = on_device(memory.allocation(kDestination));
+    const bool from_device = on_device(memory.allocation(kSource));
+    if (direction_ == Direction::FromAddresses) {
+      if (to_device || from_device) return;
+      fail(Status::NotSupported, "src and dst are both host memory; use aclrtMemcpy");
+    }
+    if (to_device != (direction_ != Direction::DeviceToHost) ||
+        from_device != (direction_ != Direction::HostToDevice)) {
+      fail(Status::InvalidHandle, "kind does not match the addresses: src is ",
+           from_device ? "device" : "host", " memory and dst is ", to_device ? "device" : "host",
+           " memory");
+    }
+  }
+
+  void move_rows(std::span<std::byte* const> hosts) const {
     for (size_t row = 0; row < transfer_.height; ++row) {
       move_row({hosts[kDestination] + (row * transfer_.destination_pitch),
                 is_fill() ? nullptr : hosts[kSource] + (row * transfer_.source_pitch),
@@ -215,23 +202,34 @@ class TransferJob {
   }
 
   Transfer transfer_;
+  Direction direction_;
   std::array<Side, 2> sides_;
-  Binding binding_{2};
-  std::optional<PinnedTransfer> watched_;
 };
 
 bool is_empty(const Transfer& transfer) { return transfer.width == 0 || transfer.height == 0; }
 
 }  // namespace
 
+// This is no task, since it is on no stream.
 void transfer_now(const Transfer& transfer) {
   if (is_empty(transfer)) return;
   const SourceLine* const source = source_of_call();
+  const TransferBody body(transfer, Direction::FromAddresses);
+  const OperandList operands = body.operands();
   Lock lock = lock_runtime();
-  const TransferJob job(lock, transfer);
+  Binding memory(2);
+  for (size_t side = 0; side < operands.size(); ++side) {
+    const Operand& operand = operands[side];
+    memory.bind(side, resolve(lock, operand.name, operand.address, operand.bytes), operand.address);
+  }
+  TransferBody::check_peers(lock, memory);
+  await_holds(lock, operands);
   RaceCheck races({transfer.name, source, nullptr});
-  job.order_accesses(lock, races);
-  job.run(lock);
+  for (size_t side = 0; side < operands.size(); ++side) {
+    races.check(memory.allocation(side), operands[side]);
+  }
+  races.refuse_if_strict(lock);
+  body.move(lock, memory, nullptr);
   races.report(lock);
   report_touches(lock);
 }
@@ -241,23 +239,19 @@ void transfer_on(void* stream, const Transfer& transfer, Direction direction) {
   Lock lock = lock_runtime();
   const auto target = stream_for_work(lock, stream).shared_from_this();
   if (is_empty(transfer)) return;
-  TransferJob job(lock, transfer);
-  job.check_direction(direction);
-  const bool blocks = job.uses_ordinary_memory();
+  const auto body = std::make_shared<TransferBody>(transfer, direction);
+  const Task task{transfer.name, TaskKind::Copy, body->operands(), body};
+  const bool blocks = body->uses_ordinary_memory(lock);
   if (blocks) target->check_may_wait();
-  RaceCheck races({transfer.name, source, &target->timeline});
-  job.order_accesses(lock, races);
-  if (races.enabled()) job.watch_as_next_task(target->timeline, source);
+  await_holds(lock, task.operands, Holds::OfCallers);
   // What other threads submit while the copy runs is not waited for.
-  const Tick tick = target->timeline.now + 1;
   const Clock earlier = blocks ? target->timeline.waited : Clock{};
-  target->enqueue(lock, std::move(job));
+  const Tick tick = submit(lock, *target, task, source).tick;
   if (blocks) {
     target->await(lock, tick);
     host_clock.advance(target->timeline.slot, tick);
     order_host_after(lock, earlier);
   }
-  races.report(lock);
   report_touches(lock);
 }
 

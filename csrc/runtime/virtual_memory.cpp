@@ -45,7 +45,7 @@ void check_granular(const char* name, size_t value) {
        kMappingGranularity);
 }
 
-void check_size(size_t bytes) {
+void check_mapping_size(size_t bytes) {
   if (bytes == 0) fail(Status::InvalidParam, "size is 0");
   check_granular("size", bytes);
 }
@@ -93,7 +93,7 @@ void release_addresses(void* address) {
 }
 
 void* allocate_physical(int device, size_t bytes) {
-  check_size(bytes);
+  check_mapping_size(bytes);
   check_device(device);
   fix_settings();
   const Lock lock = lock_runtime();
@@ -118,7 +118,7 @@ void free_physical(void* handle) {
 }
 
 void map_physical(void* address, size_t bytes, size_t offset, void* handle) {
-  check_size(bytes);
+  check_mapping_size(bytes);
   check_granular("offset", offset);
   const Lock lock = lock_runtime();
   Physical& physical = *physicals.at(handle);

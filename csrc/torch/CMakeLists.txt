@@ -18,8 +18,10 @@ target_link_directories(hostnpu_libtorch INTERFACE ${torch_dir}/lib)
 target_link_libraries(hostnpu_libtorch INTERFACE c10 torch_cpu)
 
 # An object library, because a linker would drop an archive's unreferenced registrations.
-file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS *.cpp)
-add_library(hostnpu_backend OBJECT ${backend_sources})
+add_library(hostnpu_backend OBJECT)
+hostnpu_add_group(hostnpu_backend aclnn aclnn)
+hostnpu_add_group(hostnpu_backend device . device distributed)
+hostnpu_add_group(hostnpu_backend host host rules tensor)
 target_include_directories(hostnpu_backend PUBLIC ${PROJECT_SOURCE_DIR}/csrc)
 target_link_libraries(hostnpu_backend PUBLIC hostnpu_libtorch ascendcl)
 foreach(library nnopbase opapi acl_dvpp_op)
@@ -28,10 +30,6 @@ endforeach()
 set_target_properties(hostnpu_backend PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
-# Parsing these is most of each file's cost. `make lint` leaves them out, and so finds missing includes.
-target_precompile_headers(hostnpu_backend PRIVATE
-  <ATen/TensorIterator.h> <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h> <torch/library.h>)
 
 # Kineto's headers include each other by bare name.
-set_source_files_properties(device/profiler.cpp PROPERTIES
-  COMPILE_OPTIONS "-isystem${torch_dir}/include/kineto")
+target_include_directories(hostnpu_backend SYSTEM PRIVATE ${torch_dir}/include/kineto)

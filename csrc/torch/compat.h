@@ -10,7 +10,8 @@
 #define HOSTNPU_TORCH_BEFORE(major, minor) \
   (TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR < (major) * 100 + (minor))
 
-// Goes with 2.11, the last release whose profiler takes no events from an outside backend.
+// Remove this when we drop PyTorch 2.11, the last release whose profiler takes no events from an
+// outside backend.
 #define HOSTNPU_TORCH_PROFILES_DEVICES !HOSTNPU_TORCH_BEFORE(2, 12)
 
 // Declared, since c10d's headers are slow to build.
@@ -24,7 +25,8 @@ struct ReduceScatterOptions;
 
 namespace hostnpu::backend::compat {
 
-// Goes with 2.15, the last release that lacks waitStream. The native handle came in 2.11.
+// Remove this when we drop PyTorch 2.15, the last release that lacks waitStream. The native handle
+// came in 2.11.
 #if HOSTNPU_TORCH_BEFORE(2, 16)
 class GuardBase : public c10::impl::DeviceGuardImplInterface {
  public:
@@ -35,7 +37,8 @@ class GuardBase : public c10::impl::DeviceGuardImplInterface {
 using GuardBase = c10::impl::DeviceGuardImplInterface;
 #endif
 
-// Goes with 2.12, the last release in which outputs have named axes. We drop the names.
+// Remove this when we drop PyTorch 2.12, the last release in which outputs have named axes. We drop
+// the names.
 #if HOSTNPU_TORCH_BEFORE(2, 13)
 template <class Meta>
 class MetaBase : public Meta {
@@ -64,7 +67,8 @@ template <class Meta>
 using MetaBase = Meta;
 #endif
 
-// Goes with 2.13, the last release in which these collectives have only their former names.
+// Remove this when we drop PyTorch 2.13, the last release in which these collectives have only
+// their former names.
 #if HOSTNPU_TORCH_BEFORE(2, 14)
 template <class Backend>
 class BackendBase : public Backend {
@@ -117,7 +121,8 @@ using BackendBase = Backend;
 
 }  // namespace hostnpu::backend::compat
 
-// Goes with 2.12, the last release that has this type only under NCCL's name.
+// Remove this when we drop PyTorch 2.12, the last release that has this type only under NCCL's
+// name.
 #if HOSTNPU_TORCH_BEFORE(2, 13)
 namespace c10d {
 struct NCCLPreMulSumSupplement;
@@ -125,7 +130,8 @@ using PreMulSumSupplement = NCCLPreMulSumSupplement;
 }  // namespace c10d
 #endif
 
-// Goes with 2.11, the last release that makes these checks only inside setStrided.
+// Remove this when we drop PyTorch 2.11, the last release that makes these checks only inside
+// setStrided.
 #if HOSTNPU_TORCH_BEFORE(2, 12)
 namespace at::native {
 inline void checkAsStridedArgs(IntArrayRef sizes, IntArrayRef strides, int64_t offset) {

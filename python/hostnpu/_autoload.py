@@ -9,8 +9,8 @@ from types import ModuleType
 from hostnpu_standin import enabled
 
 _REBUILD = (
-    'Rebuild it from its source: pip install "setuptools>=77" cmake ninja cmeel-eigen && '
-    "pip install --no-build-isolation --force-reinstall --no-deps ."
+    'Rebuild it from its source: pip install "setuptools>=77" cmake ninja cmeel-eigen==3.4.1 '
+    "tomli && pip install --no-build-isolation --force-reinstall --no-deps ."
 )
 
 _loaded = False

@@ -5,8 +5,6 @@ import os
 
 from hostnpu import _sdk
 
-_FAMILY_ALIASES = ("910b", "910_93")
-
 
 class Settings(ctypes.Structure):
     """hostnpuInfo, of hostnpu/hostnpu.h."""
@@ -44,10 +42,9 @@ def family_of(chip: str) -> str:
 
 def simulates(chip: str) -> bool:
     """Whether `chip` names the soc in use, or its family."""
-    settings, family, name = read(), family_of(chip), _unquoted(chip).lower()
-    if name in (family.lower(), *_FAMILY_ALIASES):
-        return bool(family == settings.family.decode())
-    return bool(settings.soc.decode().lower() in (name, f"ascend{name}"))
+    result = ctypes.c_bool()
+    _sdk.call("hostnpuSimulatesChip", os.fsencode(_unquoted(chip)), ctypes.byref(result))
+    return result.value
 
 
 def _unquoted(chip: str) -> str:

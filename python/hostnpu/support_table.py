@@ -50,6 +50,7 @@ class Parameter:
 class Operator:
     name: str
     family: str
+    """Its topic, such as "arithmetic"."""
     header: str
     summary: str
     assumed: str
@@ -59,6 +60,10 @@ class Operator:
     chips: tuple[str, ...]
     """The families that have it."""
     parameters: tuple[Parameter, ...]
+    implemented: bool = True
+    """Otherwise the row only says what a card refuses, and PyTorch takes the host route."""
+    sources: tuple[str, ...] = ()
+    """Of what it says about the chips."""
 
     @property
     def other_dtypes(self) -> str:
@@ -99,6 +104,9 @@ class _COperator(ctypes.Structure):
         *((name, ctypes.c_bool) for name in ("exists", "documented")),
         ("count", ctypes.c_size_t),
         ("parameters", ctypes.POINTER(_CParameter)),
+        ("kinds", ctypes.c_void_p),
+        ("implemented", ctypes.c_bool),
+        *((name, ctypes.c_char_p) for name in ("aten", "sources")),
     )
 
 
@@ -143,16 +151,20 @@ def _parameter(by_chip: dict[str, _CParameter]) -> Parameter:
 
 
 def operators() -> list[Operator]:
-    """By family, and within one in the order of declaration."""
+    """By topic, and within one in the order of the rows."""
     described = {row.name: row for row, _ in _rows()}
     found: dict[bytes, dict[str, list[_CParameter]]] = {name: {} for name in described}
+    sources: dict[bytes, set[str]] = {name: set() for name in described}
     for row, parameters in _rows():
+        sources[row.name].update(filter(None, row.sources.decode().split("; ")))
         if row.exists:
             found[row.name][row.chips.decode()] = parameters
     return [
         Operator(
             **{text: getattr(row, text).decode() for text in _TEXTS},
             documented=row.documented,
+            implemented=row.implemented,
+            sources=tuple(sorted(sources[name])),
             chips=tuple(found[name]),
             parameters=tuple(
                 _parameter({chip: parameters[index] for chip, parameters in found[name].items()})

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import hostnpu
-from support.held_stream import held
+from support.blocked_stream import blocked
 from support.processes import resident_bytes
 
 MIB = 1 << 20
@@ -113,7 +113,7 @@ def test_record_stream_defers_reuse():
     side = torch.npu.Stream()
     tensor = take(100)
     address = tensor.data_ptr()
-    with held(side):
+    with blocked(side):
         tensor.record_stream(side)
         del tensor
         assert take(100).data_ptr() != address

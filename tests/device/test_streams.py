@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import hostnpu
-from support.held_stream import held
+from support.blocked_stream import blocked
 
 
 def test_a_stream_context_selects_stream_and_device():
@@ -35,7 +35,7 @@ def test_an_event_carries_order_to_another_stream():
     producer, consumer = torch.npu.Stream(), torch.npu.Stream()
     tensor = torch.ones(4).npu()
     assert torch.npu.Event().query()
-    with held(producer):
+    with blocked(producer):
         with torch.npu.stream(producer):
             tensor.fill_(2)
         event = producer.record_event()
@@ -53,7 +53,7 @@ def test_an_event_carries_order_to_another_stream():
 
 def test_a_copy_between_devices_orders_both_streams():
     source = torch.ones(4).npu(0)
-    with held(torch.npu.current_stream(0)):
+    with blocked(torch.npu.current_stream(0)):
         source.fill_(2)
         doubled = source.to("npu:1") * 2
         assert not torch.npu.current_stream(1).query()

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import hostnpu
-from support.held_stream import held
+from support.blocked_stream import blocked
 
 PATHS = [("cpu", "npu:0"), ("npu:0", "cpu"), ("npu:0", "npu:1")]
 SHAPE = (4, 6)
@@ -133,7 +133,7 @@ def test_a_pinned_transfer_does_not_wait_for_the_stream():
     assert pinned[1:].is_pinned()
     assert not pinned.clone().is_pinned()
     stream = torch.npu.current_stream()
-    with held(stream):
+    with blocked(stream):
         back = pinned.to("npu", non_blocking=True).to("cpu", non_blocking=True)
         assert not stream.query()
     assert back.is_pinned()
@@ -142,7 +142,7 @@ def test_a_pinned_transfer_does_not_wait_for_the_stream():
 
 @pytest.mark.fresh
 def test_a_pinned_buffer_is_not_reused_during_its_transfer():
-    with held(torch.npu.current_stream()):
+    with blocked(torch.npu.current_stream()):
         pinned = torch.ones(4).pin_memory()
         address = pinned.data_ptr()
         moved = pinned[1:].to("npu", non_blocking=True)

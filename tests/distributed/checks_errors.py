@@ -34,7 +34,7 @@ def check_different_sizes(rank, size):
     calls = [
         dist.all_reduce,
         lambda tensor: dist.broadcast(tensor, 0),
-        lambda tensor: dist.all_reduce(tensor, async_op=True).wait(),
+        lambda tensor: dist.all_reduce(tensor, async_op=True).wait() and tensor.cpu(),
         lambda tensor: dist.all_reduce(tensor, async_op=True).get_future().wait(),
         lambda tensor: dist.all_gather([tensor.clone() for _ in range(size)], tensor),
         lambda tensor: dist.all_gather_single(npu([0] * 3 * size), tensor),

@@ -7,6 +7,7 @@ import torch.distributed as dist
 from job import npu, races, same
 
 import hostnpu
+from support.blocked_stream import blocked
 
 
 def check_traces_show_a_stream_of_their_own(rank, size):
@@ -111,3 +112,41 @@ def check_a_bounded_wait_can_be_repeated(rank, size):
         store.set("late", "")
     work.wait()
     same(tensor, [size])
+
+
+def check_wait_makes_the_stream_wait_and_not_the_host(rank, size):
+    store, tensor = dist.distributed_c10d._get_default_store(), npu([1])
+    if rank != 0:
+        store.wait(["queued"])
+    dist.all_reduce(tensor, async_op=True).wait()
+    results = [tensor * 2, tensor.exp().log().round()]
+    dist.all_reduce(tensor)
+    if rank == 0:
+        assert not torch.npu.current_stream().query()
+        store.set("queued", "")
+    same(torch.cat([*results, tensor]), [2 * size, size, size * size])
+
+
+def check_a_race_behind_a_wait_has_the_answer_in_program_order(rank, size):
+    store, tensor = dist.distributed_c10d._get_default_store(), npu([1])
+    if rank != 0:
+        store.wait(["raced"])
+    dist.all_reduce(tensor, async_op=True).wait()
+    doubled = tensor * 2
+    with torch.npu.stream(torch.npu.Stream()):
+        results = [doubled + 1, doubled.floor()]
+    if rank == 0:
+        store.set("raced", "")
+    torch.npu.synchronize()
+    same(torch.cat(results), [2 * size + 1, 2 * size])
+    assert len(races()) == 2
+    hostnpu.clear_findings()
+
+
+def check_a_collective_on_a_blocked_stream(rank, size):
+    tensor = npu([1])
+    with blocked(torch.npu.current_stream()):
+        tensor.add_(1)
+        dist.all_reduce(tensor, async_op=True).wait()
+        dist.all_reduce(tensor)
+    same(tensor, [2 * size * size])

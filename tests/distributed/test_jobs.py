@@ -24,7 +24,8 @@ TORCHRUN = ("-m", "torch.distributed.run")
 def torchrun(ranks, *arguments, **settings):
     """Fails unless every rank exits with status 0."""
     where = "--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={ranks}"
-    return run_python(*TORCHRUN, *where, *arguments, GLOO_SOCKET_IFNAME="lo", **settings)
+    settings |= {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": HERE.parent}
+    return run_python(*TORCHRUN, *where, *arguments, **settings)
 
 
 @pytest.fixture(scope="module")

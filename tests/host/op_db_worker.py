@@ -3,16 +3,20 @@
 Runs in a process of its own: a kernel may crash, and PyTorch's test utilities change global flags.
 """
 
+import contextlib
 import functools
 import itertools
 import random
+import threading
 import warnings
 
 import numpy as np
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 import hostnpu
+from support.blocked_stream import block
 
 # Their results hold whatever the memory did.
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "empty_permuted"}
@@ -21,6 +25,8 @@ UNINITIALISED |= {"new_empty", "new_empty_strided"}
 # PyTorch wants a tensor of split points on the CPU.
 KEEPS_ARGUMENTS_ON_CPU = {"tensor_split"}
 
+PATIENCE_SECONDS = 0.005
+
 DRAWS = 100
 # Two samples of DRAWS from one distribution differ by more than this once in 10^5 times.
 KOLMOGOROV_SMIRNOV_LIMIT = 0.35
@@ -28,6 +34,9 @@ KOLMOGOROV_SMIRNOV_LIMIT = 0.35
 # Our kernels add up in another order than the CPU's, and round half precision less often. Where
 # they differ from it, they may be this many times as far from the float64 result as the CPU is.
 ERROR_FACTOR = 4
+# The CPU's error on one input is luck, which changes with its instruction set: its roundings may
+# happen to cancel. So both sides are measured on this many inputs that differ in their last bits.
+NEIGHBOURS = 8
 
 
 @functools.cache
@@ -70,6 +79,30 @@ def _non_contiguous(*arguments):
     return _forward(*arguments)
 
 
+class _BlockedStream(TorchDispatchMode):
+    """Each operator meets a blocked stream. One that waits for it is let through after a moment."""
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        stream = torch.npu.current_stream()
+        release = block(stream)
+        timer = threading.Timer(PATIENCE_SECONDS, release)
+        timer.start()
+        try:
+            return operator(*arguments, **options or {})
+        finally:
+            timer.cancel()
+            release()
+            stream.synchronize()
+
+
+def _queued(op, sample, first, arguments, options):
+    on_device = any(
+        leaf.is_npu for leaf in tree_leaves((first, arguments)) if torch.is_tensor(leaf)
+    )
+    with _BlockedStream() if on_device else contextlib.nullcontext():
+        return op(first, *arguments, **options)
+
+
 def _out(op, sample, first, arguments, options):
     out = tree_map(lambda result: result.new_empty(0), op(first, *arguments, **options))
     op(first, *arguments, **options, out=out if torch.is_tensor(out) else tuple(out))
@@ -92,6 +125,7 @@ CHECKS = {
     "int64": (torch.int64, _forward),
     "out": (torch.float32, _out),
     "non-contiguous": (torch.float32, _non_contiguous),
+    "queued": (torch.float32, _queued),
     "backward": (torch.float32, _backward),
 }
 
@@ -126,8 +160,11 @@ def _samples(op, dtype, form, count):
     return samples
 
 
-def _copy_to(device, tree, widen=False):
-    """Keeps strides, offsets and shared storages. `widen` makes floating types float64."""
+def _copy_to(device, tree, widen=False, neighbour=0):
+    """Keeps strides, offsets and shared storages. `widen` makes floating types float64.
+
+    A neighbour is scaled by a few roundings, which keeps zeros, ties and symmetry.
+    """
     storages = {}
 
     def copy(value):
@@ -144,7 +181,10 @@ def _copy_to(device, tree, widen=False):
         key = source.untyped_storage()._cdata, dtype
         if key not in storages:
             whole = source.new_empty(0).set_(source.untyped_storage())
-            storages[key] = whole, whole.to(device, dtype, copy=True)
+            scaled = whole
+            if neighbour and whole.is_floating_point():
+                scaled = whole * (1 - neighbour * torch.finfo(whole.dtype).eps)
+            storages[key] = whole, scaled.to(device, dtype, copy=True)
         view = storages[key][1].as_strided(source.shape, source.stride(), source.storage_offset())
         return view.detach().requires_grad_(value.requires_grad)
 
@@ -154,9 +194,9 @@ def _copy_to(device, tree, widen=False):
 def _compare(op, form, sample):
     """False if the CPU has no answer either."""
 
-    def run(device, widen=False):
+    def run(device, widen=False, neighbour=0):
         inputs = sample.input, sample.args, sample.kwargs
-        first, arguments, options = _copy_to(device, inputs, widen)
+        first, arguments, options = _copy_to(device, inputs, widen, neighbour)
         if op.name in KEEPS_ARGUMENTS_ON_CPU:
             arguments = sample.args
         if op.is_factory_function:
@@ -175,8 +215,15 @@ def _compare(op, form, sample):
     actual = run("npu")
     assert _describe(actual) == _describe(expected), f"{_describe(actual)}, {_describe(expected)}"
     if op.name not in UNINITIALISED:
-        compare_values(actual, expected, lambda: run("cpu", widen=True))
+        compare_values(actual, expected, functools.cache(lambda: list(_on_neighbours(run))))
     return True
+
+
+def _on_neighbours(run):
+    """The results of the device, of the CPU and of float64, from the sample itself onwards."""
+    for neighbour in range(NEIGHBOURS):
+        theirs, exact = run("cpu", False, neighbour), run("cpu", True, neighbour)
+        yield run("npu", False, neighbour), theirs, exact
 
 
 def _fetch(result):
@@ -197,17 +244,20 @@ def _assert_close(actual, expected, **tolerances):
         assert actual == expected, f"{actual} is not {expected}"
 
 
-def compare_values(actual, expected, compute_exact):
+def compare_values(actual, expected, on_neighbours):
     for position, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
         try:
             _assert_close(ours, theirs)
         except AssertionError:
             if not (torch.is_tensor(theirs) and theirs.is_floating_point()):
                 raise
-            exact = compute_exact()[position].double()
-            cpu_error = (theirs - exact).abs().nan_to_num(0, 0).max().item()
             rtol, atol = torch.testing._comparison.default_tolerances(theirs)
-            _assert_close(ours.double(), exact, rtol=rtol, atol=atol + ERROR_FACTOR * cpu_error)
+            device, cpu, exact = (
+                torch.cat([results[position].double().flatten() for results in side])
+                for side in zip(*on_neighbours(), strict=True)
+            )
+            cpu_error = (cpu - exact).abs().nan_to_num(0, 0).max().item()
+            _assert_close(device, exact, rtol=rtol, atol=atol + ERROR_FACTOR * cpu_error)
 
 
 def _compare_random(run, expected):

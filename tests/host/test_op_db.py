@@ -23,7 +23,7 @@ FAILURES = {
 # What the chip refuses, which does not count towards the rate. Listed all the same, so that a
 # wrong refusal shows.
 REFUSED = {
-    "chalf": ("float32 bfloat16 int64 non-contiguous backward", "Only 950 casts to COMPLEX32."),
+    "chalf": ("float32 bfloat16 int64 non-contiguous queued backward", "Only 950 has COMPLEX32."),
 }
 
 MANY = 60
@@ -85,9 +85,16 @@ def test_lists_name_real_operators():
 def test_the_comparison_of_values_can_fail():
     exact = torch.linspace(1, 2, 50, dtype=torch.float64)
     rounded = exact.bfloat16()
-    op_db_worker.compare_values([rounded * 1.01], [rounded], lambda: [exact])
-    with pytest.raises(AssertionError):
-        op_db_worker.compare_values([rounded * 1.06], [rounded], lambda: [exact])
+
+    def compare(*ours):
+        neighbours = [([each], [rounded], [exact]) for each in ours]
+        op_db_worker.compare_values([ours[0].bfloat16()], [rounded], lambda: neighbours)
+
+    close = exact * 1.02
+    compare(close, rounded)
+    for wrong in ((rounded * 1.06, rounded), (close, rounded * 1.06)):
+        with pytest.raises(AssertionError):
+            compare(*wrong)
 
 
 def test_the_comparison_of_distributions_can_fail():

@@ -1,16 +1,7 @@
-# Every operator's two entry points, for operator_entries.cpp.
-get_property(headers GLOBAL PROPERTY hostnpu_operator_headers)
-get_property(operators GLOBAL PROPERTY hostnpu_operators)
-list(REMOVE_DUPLICATES headers)
-list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
-list(TRANSFORM operators REPLACE ".+" " X(\\0)")
-string(JOIN "" text ${headers} "#define HOSTNPU_FOR_EACH_OPERATOR(X)" ${operators} "\n")
-file(CONFIGURE OUTPUT generated/all_operators.h CONTENT "${text}")
-
 # What the tests share with the fuzzers.
 hostnpu_sources(support_sources support)
 add_library(test_support STATIC ${support_sources})
-target_include_directories(test_support PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(test_support PUBLIC .)
 target_compile_options(test_support PUBLIC -O1)
 target_link_libraries(test_support PUBLIC hostnpu_core opapi acl_dvpp_op pthread)
 if(HOSTNPU_SANITIZE MATCHES fuzzer)

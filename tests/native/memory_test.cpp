@@ -15,7 +15,7 @@
 namespace hostnpu::test {
 namespace {
 
-constexpr int kUnknown = ACL_ERROR_RT_PARAM_INVALID;
+constexpr int kUnknownAddress = ACL_ERROR_RT_PARAM_INVALID;
 
 // ThreadSanitizer leaves a program about a terabyte of addresses.
 #if defined(__SANITIZE_THREAD__)
@@ -78,15 +78,15 @@ TEST(memory_is_freed_only_by_its_own_address_and_once) {
   char* const memory = device_memory(256);
   char* const pinned = pinned_memory(256);
   int ordinary = 0;
-  refused(aclrtFree(memory + 64), kUnknown, "64 bytes past");
-  refused(aclrtFree(pinned), kUnknown);
-  refused(aclrtFree(&ordinary), kUnknown);
-  refused(aclrtFreeHost(memory), kUnknown);
+  refused(aclrtFree(memory + 64), kUnknownAddress, "64 bytes past");
+  refused(aclrtFree(pinned), kUnknownAddress);
+  refused(aclrtFree(&ordinary), kUnknownAddress);
+  refused(aclrtFreeHost(memory), kUnknownAddress);
   ok(aclrtFree(memory));
   ok(aclrtFreeHost(pinned));
-  refused(aclrtFree(memory), kUnknown, "already freed");
-  refused(aclrtFreeHost(pinned), kUnknown);
-  refused(aclrtMemset(memory, 1, 0, 1), kUnknown, "freed");
+  refused(aclrtFree(memory), kUnknownAddress, "already freed");
+  refused(aclrtFreeHost(pinned), kUnknownAddress);
+  refused(aclrtMemset(memory, 1, 0, 1), kUnknownAddress, "freed");
 }
 
 TEST(memory_knows_where_a_pointer_is) {
@@ -164,12 +164,13 @@ TEST(copies_stay_within_their_allocations) {
   upload(memory, "keep");
   refused(aclrtMemcpy(memory, 3, "four", 4, ACL_MEMCPY_HOST_TO_DEVICE), ACL_ERROR_INVALID_PARAM,
           "destMax");
-  refused(aclrtMemcpy(memory + 1, 4, "four", 4, ACL_MEMCPY_HOST_TO_DEVICE), kUnknown, "runs past");
-  refused(aclrtMemset(memory, 9, 0, 5), kUnknown);
+  refused(aclrtMemcpy(memory + 1, 4, "four", 4, ACL_MEMCPY_HOST_TO_DEVICE), kUnknownAddress,
+          "runs past");
+  refused(aclrtMemset(memory, 9, 0, 5), kUnknownAddress);
   refused(aclrtMemset(memory, SIZE_MAX, 0, SIZE_MAX), ACL_ERROR_INVALID_PARAM, "overflows");
   refused(aclrtMemcpy2d(memory, SIZE_MAX / 2, "x", 1, 1, 4, ACL_MEMCPY_DEFAULT),
           ACL_ERROR_INVALID_PARAM, "overflows");
-  refused(aclrtMemcpy(pinned_memory(2), 4, memory, 4, ACL_MEMCPY_DEVICE_TO_HOST), kUnknown);
+  refused(aclrtMemcpy(pinned_memory(2), 4, memory, 4, ACL_MEMCPY_DEVICE_TO_HOST), kUnknownAddress);
   ok(aclrtMemcpy(nullptr, 0, nullptr, 0, ACL_MEMCPY_DEFAULT));
   expect_equal(download(memory, 4), "keep");
 }
@@ -178,8 +179,8 @@ TEST(copies_on_a_stream_check_their_direction) {
   open_device();
   char* const memory = device_memory(4);
   std::string host = "host";
-  refused(aclrtMemcpyAsync(host.data(), 4, "four", 4, ACL_MEMCPY_HOST_TO_DEVICE, nullptr), kUnknown,
-          "dst is host memory");
+  refused(aclrtMemcpyAsync(host.data(), 4, "four", 4, ACL_MEMCPY_HOST_TO_DEVICE, nullptr),
+          kUnknownAddress, "dst is host memory");
   for (const auto kind : {ACL_MEMCPY_HOST_TO_HOST, ACL_MEMCPY_DEFAULT}) {
     refused(aclrtMemcpyAsync(host.data(), 4, "four", 4, kind, nullptr),
             ACL_ERROR_RT_FEATURE_NOT_SUPPORT);
@@ -223,13 +224,13 @@ TEST(copies_between_devices_need_peer_access) {
   ok(aclrtDeviceCanAccessPeer(&can, 0, 1));
   expect_equal(can, 1);
   const auto copy = [&] { return aclrtMemcpy(far, 4, near, 4, ACL_MEMCPY_DEVICE_TO_DEVICE); };
-  refused(copy(), kUnknown, "aclrtDeviceEnablePeerAccess");
+  refused(copy(), kUnknownAddress, "aclrtDeviceEnablePeerAccess");
   ok(aclrtDeviceEnablePeerAccess(1, 0));
   ok(aclrtDeviceEnablePeerAccess(1, 0));
   ok(copy());
   expect_equal(download(far, 4), "peer");
   ok(aclrtDeviceDisablePeerAccess(1));
-  refused(copy(), kUnknown);
+  refused(copy(), kUnknownAddress);
 }
 
 TEST(virtual_memory_joins_pieces_and_keeps_their_contents) {
@@ -255,17 +256,17 @@ TEST(virtual_memory_joins_pieces_and_keeps_their_contents) {
   expect_equal(free_bytes(), 2 * piece);
 
   ok(aclrtMapMem(range, piece, 0, first, 0));
-  refused(aclrtMemset(range + piece - 2, 4, 0, 4), kUnknown, "mapped");
-  refused(aclrtMapMem(range, piece, 0, second, 0), kUnknown, "already mapped");
+  refused(aclrtMemset(range + piece - 2, 4, 0, 4), kUnknownAddress, "mapped");
+  refused(aclrtMapMem(range, piece, 0, second, 0), kUnknownAddress, "already mapped");
   refused(aclrtMapMem(range + piece, 2 * piece, 0, second, 0), ACL_ERROR_INVALID_PARAM);
   ok(aclrtMapMem(range + piece, piece, 0, second, 0));
   upload(range + piece - 2, "seam");
-  refused(aclrtFreePhysical(second), kUnknown, "aclrtUnmapMem");
-  refused(aclrtReleaseMemAddress(range), kUnknown, "aclrtUnmapMem");
-  refused(aclrtFree(range), kUnknown);
+  refused(aclrtFreePhysical(second), kUnknownAddress, "aclrtUnmapMem");
+  refused(aclrtReleaseMemAddress(range), kUnknownAddress, "aclrtUnmapMem");
+  refused(aclrtFree(range), kUnknownAddress);
 
   ok(aclrtUnmapMem(range + piece));
-  refused(aclrtUnmapMem(range + piece), kUnknown);
+  refused(aclrtUnmapMem(range + piece), kUnknownAddress);
   ok(aclrtMapMem(range + (7 * piece), piece, 0, second, 0));
   expect_equal(download(range + (7 * piece), 2), "am");
   ok(aclrtUnmapMem(range));

@@ -87,12 +87,9 @@ TEST(race_is_not_inherited_with_a_streams_slot_or_an_allocations_address) {
 
 TEST(race_covers_the_workspace) {
   open_device();
-  struct Nothing final : runtime::Work {
-    void run(std::span<std::byte* const> /*hosts*/, std::byte* /*workspace*/) const override {}
-  };
-  const runtime::Launch described{"aclnnTest", {}, device_memory(8), 8};
+  const runtime::Task task{"aclnnTest", runtime::TaskKind::Operator, {}, {}, device_memory(8), 8};
   for (aclrtStream stream : {aclrtStream{}, aclrtStream{}, new_stream()}) {
-    runtime::submit(stream, described, std::make_shared<Nothing>());
+    runtime::submit(stream, task);
   }
   expect_equal(take_races(), 1);
 }

@@ -100,7 +100,7 @@ TEST(settings_that_are_bad_are_named_and_can_be_corrected) {
            Case{"HOSTNPU_MEMORY", "2T", "up to 1 TiB"},
            Case{"HOSTNPU_STRICT", "2", "0 or 1"},
            Case{"HOSTNPU_CHECK", "maybe", "0 or 1"},
-           Case{"HOSTNPU_ISA", "mmx", "levels that this CPU can run"},
+           Case{"HOSTNPU_ISA", "mmx", "ISAs that this CPU can run"},
        }) {
     set_variable(variable, value);
     refused(aclInit(nullptr), ACL_ERROR_INVALID_PARAM, concat(variable, "='", value, "'"));

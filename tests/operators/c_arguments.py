@@ -39,3 +39,9 @@ def assert_refused(operator, *rows):
     """Each row is the arguments of a first phase, and then a part of the message."""
     for *arguments, message in rows:
         assert message in acl.refusal(operator, *arguments)
+
+
+def assert_lacked(operator, *rows):
+    """The same for what no card is known to refuse, but our kernel does not have."""
+    for *arguments, message in rows:
+        assert message in acl.refusal(operator, *arguments, status=acl.NOT_IMPLEMENTED)

@@ -5,14 +5,14 @@ import functools
 import pytest
 import torch
 
-from support import KERNEL_LEVELS, run_fresh
+from support import ISAS, run_fresh
 
 from .compare import CASES, check_threads, failures_among
 
 
 @pytest.fixture(scope="module")
 def failures_on(request):
-    """Runs all the selected cases of a kernel level in one process, when first asked."""
+    """Runs all the selected cases of an ISA in one process, when first asked."""
     selected = [
         item.callspec.params
         for item in request.session.items
@@ -20,17 +20,17 @@ def failures_on(request):
     ]
 
     @functools.cache
-    def run(level):
-        names = [params["name"] for params in selected if params["level"] == level]
-        return run_fresh(failures_among, names, isa=level)
+    def run(isa):
+        names = [params["name"] for params in selected if params["isa"] == isa]
+        return run_fresh(failures_among, names, isa=isa)
 
     return run
 
 
-@pytest.mark.parametrize("level", KERNEL_LEVELS)
+@pytest.mark.parametrize("isa", ISAS)
 @pytest.mark.parametrize("name", CASES)
-def test_matches_cpu(name, level, failures_on):
-    if failure := failures_on(level).get(name):
+def test_matches_cpu(name, isa, failures_on):
+    if failure := failures_on(isa).get(name):
         pytest.fail(failure, pytrace=False)
 
 

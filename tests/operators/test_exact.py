@@ -7,7 +7,7 @@ import warnings
 import pytest
 import torch
 
-from support import KERNEL_LEVELS, run_fresh
+from support import ISAS, run_fresh
 from support.older_pytorch import ROUNDS_DOUBLES_TWICE
 
 from .cases import EVERY, INTEGERS
@@ -17,7 +17,7 @@ PAIRS = list(itertools.product(EVERY, EVERY))
 DOUBLES = (torch.float64, torch.complex128)
 BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
-on_every_level = pytest.mark.parametrize("level", KERNEL_LEVELS)
+on_every_isa = pytest.mark.parametrize("isa", ISAS)
 
 
 def values(dtype, *shape):
@@ -154,12 +154,12 @@ def check_fills():
         assert_same_bits(actual, value.to(target).expand(shape), source, target)
 
 
-@on_every_level
+@on_every_isa
 @pytest.mark.parametrize(
     "check", [check_casts, check_products, check_products_with_numbers, check_fills]
 )
-def test_bits_equal_the_cpus(check, level):
-    run_fresh(check, isa=level)
+def test_bits_equal_the_cpus(check, isa):
+    run_fresh(check, isa=isa)
 
 
 def check_saturation():
@@ -182,9 +182,9 @@ def check_saturation():
         assert x.to("npu").to(target).tolist() == expected, (source, target)
 
 
-@on_every_level
-def test_floats_saturate_to_integers_and_nan_gives_zero(level):
-    run_fresh(check_saturation, isa=level)
+@on_every_isa
+def test_floats_saturate_to_integers_and_nan_gives_zero(isa):
+    run_fresh(check_saturation, isa=isa)
 
 
 def test_more_than_2_to_the_31_elements():

@@ -8,7 +8,7 @@ import pytest
 from support import acl
 from support.acl import DType
 
-from .c_arguments import assert_refused, ints, listed, number, octets, real, whole
+from .c_arguments import assert_lacked, assert_refused, ints, listed, number, octets, real, whole
 
 pytestmark = pytest.mark.fresh
 
@@ -61,10 +61,10 @@ def test_padding_triangle_and_range_refusals():
 
 
 def test_lookup_refusals():
+    assert_lacked("aclnnEmbedding", (real(4, 3), real(2), real(2, 3), "indices not implemented"))
     assert_refused(
         "aclnnEmbedding",
         (real(4), whole(2), real(2), "weight has 1 dimensions"),
-        (real(4, 3), real(2), real(2, 3), "indices not implemented for DT_FLOAT"),
         (real(4, 3), whole(2), real(2, 4), "must have shape [2, 3]"),
         (real(4, 3), whole(2), octets(2, 3), "out has dtype DT_UINT8"),
     )

@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import dropout
 
 import hostnpu
-from support import KERNEL_LEVELS, run_fresh
+from support import ISAS, run_fresh
 
 from .cases import FLOATS
 
@@ -45,8 +45,8 @@ def philox(seed, offset, position):
     return a, b, c, d
 
 
-@pytest.mark.parametrize("level", KERNEL_LEVELS)
-def test_every_level_draws_from_philox(level):
+@pytest.mark.parametrize("isa", ISAS)
+def test_every_isa_draws_from_philox(isa):
     # The answer for zeros that Random123 publishes.
     assert philox(0, 0, 0) == (0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8)
     seed, offset, count = 0x1234_5678_9ABC_DEF0, 2**40 + 8, 1100
@@ -60,7 +60,7 @@ def test_every_level_draws_from_philox(level):
             results.append(each(fresh(count)).tolist())
         return results
 
-    normal, uniform, dropped = run_fresh(draw, isa=level)
+    normal, uniform, dropped = run_fresh(draw, isa=isa)
     words = [philox(seed, offset, i // 64 * 16 + i % 16)[i // 16 % 4] for i in range(count + 64)]
     assert uniform == [(word >> 8) / 2**24 for word in words[:count]]
     assert dropped == [2.0 * (word >> 31) for word in words[:count]]

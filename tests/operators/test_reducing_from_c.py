@@ -7,7 +7,7 @@ import torch
 from support import acl
 from support.acl import DType
 
-from .c_arguments import assert_refused, flags, ints, real, whole
+from .c_arguments import assert_lacked, assert_refused, flags, ints, real, whole
 
 pytestmark = pytest.mark.fresh
 
@@ -25,7 +25,7 @@ def test_reduction_refusals():
             (x, ints(1), False, DType.FLOAT16, real(2), "must have dtype DT_FLOAT16"),
         )
     for operator in ("aclnnAll", "aclnnAny"):
-        assert_refused(operator, (x, ints(), False, real(), "DT_FLOAT"))
+        assert_lacked(operator, (x, ints(), False, real(), "DT_FLOAT"))
     assert_refused("aclnnMax", (real(2, 0), real(), "axis 1"), (x, real(2), "must have shape []"))
     assert_refused(
         "aclnnArgMax",
@@ -127,9 +127,10 @@ def test_fused_refusals():
     assert_refused(
         "aclnnSwiGlu", (real(2, 3), 1, real(2, 1), "even length"), (x, 1, x, "out has shape [2, 4]")
     )
+    x = real(1, 2, 4)
     assert_refused(
         "aclnnRotaryPositionEmbedding",
-        (x, real(2), x, 0, x, "cos has shape [2]"),
+        (x, real(1, 1, 2), x, 0, x, "cos has shape [1, 1, 2]"),
         (x, x, x, 2, x, "mode is 2"),
     )
 

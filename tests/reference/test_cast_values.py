@@ -1,4 +1,4 @@
-"""Cast's values on every kernel level, against ml_dtypes, en_dtypes, NumPy and CPU PyTorch."""
+"""Cast's values on every ISA, against ml_dtypes, en_dtypes, NumPy and CPU PyTorch."""
 
 import itertools
 import math
@@ -11,18 +11,18 @@ import torch
 
 from support import acl, rules, run_fresh
 from support.acl import DType, Tensor
-from support.levels import KERNEL_LEVELS
+from support.isas import ISAS
 from support.older_pytorch import to_8_bits
 
 
-def on_every_level(check):
-    @pytest.mark.parametrize("level", KERNEL_LEVELS)
-    def test(level):
+def on_every_isa(check):
+    @pytest.mark.parametrize("isa", ISAS)
+    def test(isa):
         def quietly():
             with np.errstate(all="ignore"):
                 check()
 
-        run_fresh(quietly, chip="950", isa=level)
+        run_fresh(quietly, chip="950", isa=isa)
 
     return test
 
@@ -88,7 +88,7 @@ def hard_inputs(dtype):
     return np.concatenate([bits, bits | 2**31]).view(np.float32)
 
 
-@on_every_level
+@on_every_isa
 def test_every_code_decodes():
     for dtype in references():
         codes = np.tile(all_codes(dtype), 8)
@@ -98,7 +98,7 @@ def test_every_code_decodes():
             assert_same(acl.cast(upload(codes, dtype), target), expected, (dtype, target))
 
 
-@on_every_level
+@on_every_isa
 def test_encoding_at_every_value_and_midpoint():
     for dtype in references():
         values = hard_inputs(dtype)
@@ -109,7 +109,7 @@ def test_encoding_at_every_value_and_midpoint():
             assert_same(codes, expected, dtype)
 
 
-@on_every_level
+@on_every_isa
 def test_the_second_reference_agrees_where_it_should():
     others = {
         DType.FLOAT8_E5M2: (ml_dtypes.float8_e5m2, np.inf),
@@ -122,7 +122,7 @@ def test_the_second_reference_agrees_where_it_should():
         assert_same(acl.cast(values, dtype), values.astype(reference).view(np.uint8), dtype)
 
 
-@on_every_level
+@on_every_isa
 def test_every_16_bit_value_encodes():
     for source in (DType.FLOAT16, DType.BF16):
         values = decode(all_codes(source), source)
@@ -131,7 +131,7 @@ def test_every_16_bit_value_encodes():
             assert_same(decode(codes, dtype), decode(encode(values, dtype), dtype), (source, dtype))
 
 
-@on_every_level
+@on_every_isa
 def test_stated_examples():
     def codes(dtype, *values):
         return acl.cast(np.float32(values), dtype).tolist()
@@ -148,13 +148,13 @@ def test_stated_examples():
     assert packed.bytes().tolist() == [0x21, 0x43]
 
 
-@on_every_level
+@on_every_isa
 def test_int4_keeps_the_low_bits():
     values = np.arange(-70_000, 70_000, dtype=np.int32)
     assert_same(acl.cast(values, DType.INT4), (values & 0xF).astype(np.uint8))
 
 
-@on_every_level
+@on_every_isa
 def test_nibble_views_leave_their_neighbours():
     for dtype, count, offset in itertools.product(acl.NIBBLES, (0, 2, 130, 140_000), range(4)):
         codes = np.random.default_rng(0).integers(16, size=count, dtype=np.uint8)
@@ -169,7 +169,7 @@ def test_nibble_views_leave_their_neighbours():
             assert_same(acl.cast(view, DType.FLOAT), values, (dtype, count, offset))
 
 
-@on_every_level
+@on_every_isa
 def test_strided_operands_beside_nibbles():
     memory = Tensor.empty([4, 7], DType.INT4)
     expected = memory.read()
@@ -182,7 +182,7 @@ def test_strided_operands_beside_nibbles():
     assert_same(codes, encode(values.T.copy(), DType.FLOAT4_E2M1))
 
 
-@on_every_level
+@on_every_isa
 def test_complex32_is_two_halves():
     parts = hard_inputs(DType.FLOAT16)
     halves = parts.astype(np.float16)
@@ -197,7 +197,7 @@ def test_complex32_is_two_halves():
     assert_same(acl.cast(tensor, DType.FLOAT16), halves[::2])
 
 
-@on_every_level
+@on_every_isa
 def test_copy_converts_between_any_two_low_types():
     for source, target in itertools.product(rules.FLOAT8, rules.FLOAT8):
         codes = np.tile(all_codes(source), 5)
@@ -232,7 +232,7 @@ def samples(dtype):
     return values
 
 
-@on_every_level
+@on_every_isa
 def test_ordinary_types():
     ordinary = rules.BASE | rules.WIDE | rules.BF16
     for source, target in itertools.product(ordinary, ordinary):

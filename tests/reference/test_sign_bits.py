@@ -7,11 +7,11 @@ import pytest
 
 from support import acl
 from support.acl import DType, Format, Tensor, refusal
-from support.levels import KERNEL_LEVELS
+from support.isas import ISAS
 
 pytestmark = pytest.mark.fresh
-on_every_level = pytest.mark.parametrize(
-    "_level", [pytest.param(level, marks=pytest.mark.fresh(isa=level)) for level in KERNEL_LEVELS]
+on_every_isa = pytest.mark.parametrize(
+    "_isa", [pytest.param(isa, marks=pytest.mark.fresh(isa=isa)) for isa in ISAS]
 )
 
 FLOATS = (DType.FLOAT, DType.FLOAT16)
@@ -33,8 +33,8 @@ def signs_of(data):
     return np.unpackbits(data, bitorder="little") * 2.0 - 1
 
 
-@on_every_level
-def test_stated_examples(_level):
+@on_every_isa
+def test_stated_examples(_isa):
     for dtype in FLOATS:
         values = np.array([5, 4, 3, 2, 0, -1, -2, 4, 3, 2, 1, 0, -1, -2], acl.NUMPY[dtype])
         assert pack(Tensor.of(values), 2).tolist() == [[159], [15]]
@@ -44,8 +44,8 @@ def test_stated_examples(_level):
         ]
 
 
-@on_every_level
-def test_round_trips(_level):
+@on_every_isa
+def test_round_trips(_isa):
     for dtype, count in itertools.product(FLOATS, (0, 1, 3, 257, 40_001)):
         data = np.random.default_rng(count).integers(256, size=count, dtype=np.uint8)
         signs = unpack(Tensor.of(data), 4, dtype)
@@ -53,15 +53,15 @@ def test_round_trips(_level):
         np.testing.assert_array_equal(pack(Tensor.of(signs.ravel()), 1)[0], data)
 
 
-@on_every_level
-def test_a_result_too_large_for_the_cache(_level):
+@on_every_isa
+def test_a_result_too_large_for_the_cache(_isa):
     data = np.random.default_rng(0).integers(256, size=(1 << 20) + 37, dtype=np.uint8)
     for dtype in FLOATS:
         assert np.array_equal(unpack(Tensor.of(data), 1, dtype).ravel(), signs_of(data))
 
 
-@on_every_level
-def test_only_values_below_zero_pack_as_0(_level):
+@on_every_isa
+def test_only_values_below_zero_pack_as_0(_isa):
     every_half = np.arange(2**16).astype(np.uint16).view(np.float16)
     edges = np.uint32([0, 1, 0x7F800000, 0x7F800001, 0x7FFFFFFF])
     floats = np.tile(np.concatenate([edges, edges | 2**31]), 300).view(np.float32)

@@ -9,7 +9,7 @@ import torch
 
 from support import acl, run_fresh
 from support.acl import DType, Format, Tensor, refusal
-from support.levels import KERNEL_LEVELS
+from support.isas import ISAS
 
 fresh = pytest.mark.fresh
 FORMATS = (Format.NCHW, Format.NHWC)
@@ -23,8 +23,8 @@ def convert(image, dtype, normalize, formats=(Format.NCHW, Format.NCHW)):
     return np.moveaxis(out.read(), -1, -3) if formats[1] == Format.NHWC else out.read()
 
 
-@pytest.mark.parametrize("level", KERNEL_LEVELS)
-def test_all_256_values(level):
+@pytest.mark.parametrize("isa", ISAS)
+def test_all_256_values(isa):
     def check():
         pixels = np.resize(np.arange(256).astype(np.uint8), (1, 3, 13, 41))
         floats = np.float32(pixels)
@@ -41,7 +41,7 @@ def test_all_256_values(level):
         assert (convert(odd, DType.UINT8, False) == [0, 0, 0, 1, 255, 255, 255, 0]).all()
         assert (convert(odd, DType.UINT8, True) == [0, 0, 255, 255, 255, 255, 255, 0]).all()
 
-    run_fresh(check, isa=level)
+    run_fresh(check, isa=isa)
 
 
 def test_normalizing_to_bytes_is_torchvisions():
@@ -49,8 +49,8 @@ def test_normalizing_to_bytes_is_torchvisions():
 
     image = torch.rand(3, 300, 401)
     expected, values = to_dtype(image, torch.uint8, scale=True).numpy(), image.numpy()
-    for level in KERNEL_LEVELS:
-        result = run_fresh(lambda: convert(values, DType.UINT8, True), isa=level)
+    for isa in ISAS:
+        result = run_fresh(lambda: convert(values, DType.UINT8, True), isa=isa)
         np.testing.assert_array_equal(result, expected)
 
 

@@ -225,26 +225,26 @@ def packed(**options):
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: call(layout="BHSD"), "input_layout is 'BHSD'"),
-        (lambda: call(layout="BSH"), "accepted ranks: 3"),
-        (lambda: call(heads=3), "head_num must be"),
-        (lambda: call((B, SQ, 32), (B, SK, 32), 0, "BSH"), "head_num must divide"),
-        (lambda: call(kv=(B, 3, SK, D)), "key heads must divide"),
-        (lambda: call(kv=(1, N, SK, D)), "batch size"),
+        (lambda: call(layout="BHSD"), "inputLayout is 'BHSD'"),
+        (lambda: call(layout="BSH"), "does not fit inputLayout BSH"),
+        (lambda: call(heads=3), "headNum is 3, but query has 4"),
+        (lambda: call((B, SQ, 32), (B, SK, 32), 0, "BSH"), "must hold 0 heads"),
+        (lambda: call(kv=(B, 3, SK, D)), "key has 3 heads, but they must divide"),
+        (lambda: call(kv=(1, N, SK, D)), "key has the batch"),
         (lambda: call((1, N, 1, 769), (1, N, 1, 769)), "at most 768"),
-        (lambda: call(dtype=torch.float64), "query is torch.float64"),
-        (lambda: call(pse=ones(SQ, SK, dtype=torch.float16)), "pse is torch.float16"),
-        (lambda: call(pse=ones(SQ, SQ)), "does not broadcast"),
-        (lambda: call(keep_prob=0.0), "keep_prob is 0"),
-        (lambda: call(padding_mask=ones(1)), "padding_mask"),
-        (lambda: call(atten_mask=ones(SQ, SK)), "atten_mask is torch.float32"),
-        (lambda: call(mask=(B, 1, 1, SK)), "atten_mask has shape"),
+        (lambda: call(dtype=torch.float64), "query not implemented for DT_DOUBLE"),
+        (lambda: call(pse=ones(SQ, SK, dtype=torch.float16)), "pse has dtype DT_FLOAT16"),
+        (lambda: call(pse=ones(SQ, SQ)), "must broadcast to the scores"),
+        (lambda: call(keep_prob=0.0), "keepProb is 0"),
+        (lambda: call(padding_mask=ones(1)), "paddingMask is given"),
+        (lambda: call(atten_mask=ones(SQ, SK)), "attenMask not implemented for DT_FLOAT"),
+        (lambda: call(mask=(B, 1, 1, SK)), "attenMask has shape"),
         (lambda: call(mask=(SQ, SK), sparse_mode=3), "2048, 2048"),
-        (lambda: call(mask=(SQ, SK), sparse_mode=5), "prefix is None"),
-        (lambda: call(sparse_mode=7), "sparse_mode is 7"),
+        (lambda: call(mask=(SQ, SK), sparse_mode=5), "needs 2 lengths"),
+        (lambda: call(sparse_mode=7), "sparseMode is 7"),
         (lambda: call(atten_mask=ones(SQ, SK) == 0, next_tockens=0), "outside the window"),
         (lambda: call(sink=ones(N)), "does not implement the argument sink"),
-        (lambda: packed(), "needs actual_seq_qlen"),
+        (lambda: packed(), "must hold cumulative ends"),
         (lambda: packed(actual_seq_qlen=[0, 6], actual_seq_kvlen=[0, 6]), "no leading 0"),
         (lambda: packed(actual_seq_qlen=[2, 4], actual_seq_kvlen=[2, 6]), "up to 6"),
         (lambda: packed(actual_seq_qlen=[6], actual_seq_kvlen=[6], sparse_mode=5), "is 5"),
@@ -257,5 +257,5 @@ def test_limits(attempt, message):
 
 @pytest.mark.fresh(chip="310P")
 def test_older_chips_lack_it():
-    with pytest.raises(RuntimeError, match="A2 chip or later"):
+    with pytest.raises(RuntimeError, match="The families that do are A2"):
         call()

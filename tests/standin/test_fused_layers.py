@@ -140,24 +140,27 @@ def loss(**options):
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: torch_npu.npu_rms_norm(ones(2, 4), ones(2)), "must be a suffix"),
-        (lambda: torch_npu.npu_rms_norm(ones(4), ones(4).half()), "gamma is torch.float16"),
-        (lambda: torch_npu.npu_rms_norm(ones(4).int(), ones(4)), "self is torch.int32"),
+        (lambda: torch_npu.npu_rms_norm(ones(2, 4), ones(2)), "one or more last axes"),
+        (lambda: torch_npu.npu_rms_norm(ones(4), ones(4).half()), "gamma has dtype DT_FLOAT16"),
+        (lambda: torch_npu.npu_rms_norm(ones(4).int(), ones(4)), "x not implemented for DT_INT32"),
         (lambda: torch_npu.npu_rms_norm(ones(4), None), "gamma"),
-        (lambda: torch_npu.npu_add_rms_norm(*ones(2, 4).half(), ones(4)), "gamma is torch.float32"),
+        (
+            lambda: torch_npu.npu_add_rms_norm(*ones(2, 4).half(), ones(4)),
+            "gamma has dtype DT_FLOAT,",
+        ),
         (lambda: torch_npu.npu_add_rms_norm(ones(2, 4), ones(4), ones(4)), "x2 has shape"),
-        (lambda: rotary((2, 8)), "accepted ranks: 3, 4"),
-        (lambda: rotary((1, 1, 7)), "length 7"),
+        (lambda: rotary((2, 8)), "from 3 to 4"),
+        (lambda: rotary((1, 1, 7)), "even length"),
         (lambda: rotary((1, 1, 896)), "under 896"),
         (lambda: rotary((1, 2, 8), (2, 2, 8)), "does not broadcast"),
-        (lambda: rotary((1, 2, 8), (1, 2, 1)), "r1 has shape"),
-        (lambda: rotary((1, 1, 8), rotary_mode="quarter"), "rotary_mode is 'quarter'"),
+        (lambda: rotary((1, 2, 8), (1, 2, 1)), "cos has shape"),
+        (lambda: rotary((1, 1, 8), rotary_mode="quarter"), "mode is 2"),
         (lambda: torch_npu.npu_swiglu(ones(2, 3)), "even length"),
         (lambda: torch_npu.npu_swiglu(ones(2, 4), 2), "dim is 2"),
         (lambda: torch_npu.npu_geglu(ones(2, 4), approximate=2), "approximate is 2"),
         (lambda: loss(reduction="max"), "reduction is 'max'"),
         (lambda: loss(weight=ones(2)), "weight has shape"),
-        (lambda: loss(return_zloss=True), "does not implement"),
+        (lambda: loss(return_zloss=True), "z-loss is not implemented"),
     ],
 )
 def test_limits(attempt, message):
@@ -168,8 +171,8 @@ def test_limits(attempt, message):
 @pytest.mark.fresh(chip="310P")
 def test_limits_of_older_chips():
     bfloat16, half = ones(4, dtype=torch.bfloat16), ones(4, dtype=torch.float16)
-    with pytest.raises(RuntimeError, match="bfloat16"):
+    with pytest.raises(RuntimeError, match="DT_BFLOAT16"):
         torch_npu.npu_rms_norm(bfloat16, bfloat16)
-    with pytest.raises(RuntimeError, match="gamma is torch.float32"):
+    with pytest.raises(RuntimeError, match="gamma has dtype DT_FLOAT,"):
         torch_npu.npu_rms_norm(half, ones(4))
     assert torch_npu.npu_rms_norm(half, half)[0].tolist() == [1] * 4

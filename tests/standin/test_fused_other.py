@@ -72,12 +72,12 @@ def adam_w(grad, amsgrad=False):
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: torch_npu.npu_dynamic_quant(ones(2, 2)), "input is torch.float32"),
-        (lambda: torch_npu.npu_dynamic_quant(ones(2).half()), "accepted ranks"),
+        (lambda: torch_npu.npu_dynamic_quant(ones(2, 2)), "x not implemented for DT_FLOAT "),
+        (lambda: torch_npu.npu_dynamic_quant(ones(2).half()), "from 2 to 8"),
         (lambda: torch_npu.npu_dynamic_quant(ones(2, 2), quant_mode="x"), "does not implement"),
         (lambda: torch_npu.npu_format_cast(ones(2), 5), "acl_format is 5"),
         (lambda: adam_w(ones(3)), "grad has shape"),
-        (lambda: adam_w(ones(2), amsgrad=True), "needs max_grad_norm"),
+        (lambda: adam_w(ones(2), amsgrad=True), "maxGradNorm is null"),
     ],
 )
 def test_limits(attempt, message):

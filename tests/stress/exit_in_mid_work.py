@@ -11,7 +11,7 @@ import threading
 
 import torch
 
-from support.held_stream import hold
+from support.blocked_stream import block
 from support.training import Training
 
 PATIENCE_SECONDS = 120  # Then a scene counts as hung.
@@ -19,7 +19,7 @@ kept = []
 
 
 def work_queued_behind_a_stream_that_never_moves():
-    kept.append(hold(torch.npu.current_stream()))
+    kept.append(block(torch.npu.current_stream()))
     x = torch.ones(4, device="npu")
     kept.append((x * x).to("cpu", non_blocking=True))
 

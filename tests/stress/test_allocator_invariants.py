@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import run_fresh
-from support.held_stream import held
+from support.blocked_stream import blocked
 
 MIB = 1 << 20
 CAPACITY = 96 * MIB
@@ -119,7 +119,7 @@ def take_step(live, mark, action, size, stream, choice):
 def free_behind_a_busy_stream(live, busy):
     """The block must stay out of reach until the stream has caught up."""
     address = live[-1].tensor.data_ptr()
-    with held(busy):
+    with blocked(busy):
         live.pop().tensor.record_stream(busy)
         blocks = [block for each in torch.npu.memory_snapshot() for block in each["blocks"]]
         assert [b["state"] for b in blocks if b["address"] == address] == ["active_pending_free"]

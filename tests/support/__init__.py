@@ -1,6 +1,6 @@
 """What several test files share."""
 
 from .fresh import Crashed, run_fresh, run_python
-from .levels import KERNEL_LEVELS
+from .isas import ISAS
 
-__all__ = ["KERNEL_LEVELS", "Crashed", "run_fresh", "run_python"]
+__all__ = ["ISAS", "Crashed", "run_fresh", "run_python"]

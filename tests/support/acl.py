@@ -19,7 +19,7 @@ import pytest
 
 from hostnpu._sdk import PREFIX
 
-NULL_ARGUMENT, INVALID_ARGUMENT = 161001, 161002
+NULL_ARGUMENT, INVALID_ARGUMENT, NOT_IMPLEMENTED = 161001, 161002, 961001
 UNTOUCHED = 0xA5  # What every byte of a new tensor holds.
 
 

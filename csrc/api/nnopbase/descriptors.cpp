@@ -117,9 +117,9 @@ aclnnStatus get(const char* function, ObjectTable<Handle, Object>& table, const 
 
 aclnnStatus get_dims(const char* function, const aclTensor* tensor,
                      std::vector<int64_t> TensorObject::* member, int64_t** dims, uint64_t* size) {
-  return get(function, tensors, tensor, size, [&](const TensorObject& object) {
+  return get(function, tensors, tensor, size, [&](const TensorObject& /*object*/) {
     require_pointer("The result pointer", dims);
-    const std::vector<int64_t>& values = object.*member;
+    const std::vector<int64_t>& values = described("tensor", tensor).*member;
     *dims = new int64_t[values.size()];
     std::copy(values.begin(), values.end(), *dims);
     return values.size();
@@ -142,6 +142,7 @@ aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDat
     if (offset < 0) ops::refuse("offset is ", offset, ", but may not be negative.");
     tensor.offset = offset;
     tensor.data = tensorData;
+    tensor.result_shape.reset();
     measure(tensor, stride != nullptr);
   });
 }

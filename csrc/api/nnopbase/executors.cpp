@@ -22,8 +22,9 @@ aclnnStatus rebind(const char* function, Access among, aclOpExecutor* executor, 
     TensorObject& descriptor = tensors.get("tensor", tensor);
     require_pointer("addr", address);
     size_t seen = 0;
-    for (size_t slot = 0; slot < object.operands.size(); ++slot) {
-      if ((static_cast<int>(object.operands[slot].access) & static_cast<int>(among)) == 0) continue;
+    for (size_t slot = 0; slot < object.task.operands.size(); ++slot) {
+      if ((static_cast<int>(object.task.operands[slot].access) & static_cast<int>(among)) == 0)
+        continue;
       if (seen++ != index) continue;
       object.place(slot, address);
       descriptor.data = address;
@@ -41,7 +42,7 @@ aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {
 
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor) {
   return guarded(__func__, [&] {
-    live_executor(executor).plan.reset();
+    live_executor(executor).task.body.reset();
     executors.destroy("executor", executor);
   });
 }

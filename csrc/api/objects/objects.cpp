@@ -12,11 +12,26 @@ constinit decltype(scalar_lists) scalar_lists{7, "aclScalarList"};
 constinit decltype(executors) executors{8, "aclOpExecutor"};
 
 void Executor::place(size_t slot, const void* data) {
-  runtime::Operand& operand = operands[slot];
+  runtime::Operand& operand = task.operands[slot];
   require_aligned(operand.name, data, operand.dtype);
   // As integers, since the pointer is the caller's and may be anything.
   const uintptr_t address = reinterpret_cast<uintptr_t>(data) + first_bytes[slot];
   operand.address = reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+TensorObject& described(std::string_view name, const aclTensor* handle) {
+  TensorObject& tensor = tensors.get(name, handle);
+  if (!tensor.result_shape) return tensor;
+  if (const auto shape = tensor.result_shape->get()) {
+    // The true shape is no larger on any axis, so the strides still hold.
+    tensor.shape.assign(shape->begin(), shape->end());
+    tensor.extent = 1;
+    for (int axis = 0; axis < shape->size(); ++axis) {
+      tensor.extent += (tensor.shape[axis] - 1) * tensor.strides[axis];
+    }
+    if (shape->product() == 0) tensor.extent = 0;
+  }
+  return tensor;
 }
 
 void require_aligned(std::string_view name, const void* data, DType dtype) {

@@ -9,6 +9,7 @@
 #include "api/objects/object_table.h"
 #include "ops/operator.h"
 #include "ops/plan.h"
+#include "runtime/task.h"
 
 namespace hostnpu::api {
 
@@ -22,17 +23,21 @@ struct TensorObject {
   int64_t offset;
   int64_t extent;  // Elements from the first to one past the last; 0 if it is empty.
   void* data;
+  // Of an output whose shape a launch sets. `described` takes it over.
+  std::shared_ptr<const ops::ResultShape> result_shape;
 };
 
 // Holds copies, since a caller may destroy its descriptors once the first phase has returned.
 struct Executor {
   const ops::Operator* op;
-  std::shared_ptr<const ops::Plan> plan;
-  // These three are indexed by ops::Tensor::slot. The operands refer to the tensors' dimensions.
-  std::vector<ops::Tensor> tensors;
-  std::vector<runtime::Operand> operands;
-  std::vector<int64_t> first_bytes;  // From tensorData to an operand's address.
+  runtime::Task task;
+  std::vector<int64_t> first_bytes;  // By slot: from tensorData to the operand's address.
   bool repeatable;
+
+  // Only for the first phase. They are here so that a reused executor allocates nothing.
+  std::vector<TensorObject*> descriptors;  // By slot.
+  std::vector<ops::Tensor> tensors;        // By slot.
+  std::vector<size_t> first_slots;         // By parameter, with the end as the last.
 
   // Sets an operand's tensorData, which must be aligned as its elements are.
   void place(size_t slot, const void* data);
@@ -47,6 +52,9 @@ extern ObjectTable<aclBoolArray, std::vector<bool>> bool_arrays;
 extern ObjectTable<aclTensorList, std::vector<const aclTensor*>> tensor_lists;
 extern ObjectTable<aclScalarList, std::vector<const aclScalar*>> scalar_lists;
 extern ObjectTable<aclOpExecutor, Executor> executors;
+
+// A descriptor, with the shape that the last launch into it has set.
+TensorObject& described(std::string_view name, const aclTensor* handle);
 
 void require_aligned(std::string_view name, const void* data, DType dtype);
 

@@ -19,8 +19,9 @@ aclnnStatus hostnpuVisitExactRanges(hostnpuExactRangeVisitor visitor, void* cont
   return api::guarded(__func__, [&] {
     api::require_pointer("visitor", visitor);
     for (const ops::ExactRange& range : ops::exact_ranges()) {
-      for (const std::string_view chips : range.chips) {
-        visitor(std::string(chips).c_str(), range.from.mask(), DTypeSet{range.to}.mask(),
+      for (const runtime::FamilyInfo& chips : runtime::families()) {
+        if (!(chips.*range.applies)) continue;
+        visitor(std::string(chips.name).c_str(), range.from.mask(), DTypeSet{range.to}.mask(),
                 range.lowest, range.highest, context);
       }
     }

@@ -11,12 +11,14 @@ Loop on_packets(Function /*function*/) {
     const auto input = [&](int index) { return static_cast<const float*>(inputs[index]); };
     if constexpr (std::is_invocable_v<Function, Packet>) {
       transform(static_cast<float*>(out), count, Function{}, input(0));
-    } else {
+    } else if constexpr (std::is_invocable_v<Function, Packet, Packet>) {
       transform(static_cast<float*>(out), count, Function{}, input(0), input(1));
+    } else {
+      transform(static_cast<float*>(out), count, Function{}, input(0), input(1), input(2));
     }
   };
   constexpr int kCost = 4;
-  return {run, DType::Float, {DType::Float, DType::Float}, kCost};
+  return {run, DType::Float, {DType::Float, DType::Float, DType::Float}, kCost};
 }
 
 Packet gaussian(Packet x) { return exp(-0.5F * x * x); }
@@ -35,6 +37,11 @@ const Define kSwiGlu("swiglu",
                      on_packets([](Packet a, Packet b) { return a / (1.0F + exp(-a)) * b; }));
 const Define kGelu("gelu", on_packets([](Packet x) { return x * normal_cdf(x, gaussian(x)); }));
 const Define kGeluTanh("gelu_tanh", on_packets([](Packet x) { return x * gelu_gate(x); }));
+const Define kGeGlu("geglu", on_packets([](Packet a, Packet b) {
+                      return a * normal_cdf(a, gaussian(a)) * b;
+                    }));
+const Define kGeGluTanh("geglu_tanh",
+                        on_packets([](Packet a, Packet b) { return a * gelu_gate(a) * b; }));
 
 Packet silu_backward(Packet grad, Packet x) {
   const Packet gate = sigmoid(x);
@@ -58,6 +65,16 @@ Loop backward() {
   return on_packets([](Packet grad, Packet x) { return kGradient(grad, x); });
 }
 
+// Of activation(gate) * value, by the gate.
+template <Packet (*kGradient)(Packet, Packet)>
+Loop gated_backward() {
+  return on_packets(
+      [](Packet grad, Packet gate, Packet value) { return kGradient(grad * value, gate); });
+}
+
+const Define kSwiGluBackward("swiglu_backward", gated_backward<silu_backward>());
+const Define kGeGluBackward("geglu_backward", gated_backward<gelu_backward>());
+const Define kGeGluTanhBackward("geglu_tanh_backward", gated_backward<gelu_tanh_backward>());
 const Define kSiluBackward("silu_backward", backward<silu_backward>());
 const Define kGeluBackward("gelu_backward", backward<gelu_backward>());
 const Define kGeluTanhBackward("gelu_tanh_backward", backward<gelu_tanh_backward>());

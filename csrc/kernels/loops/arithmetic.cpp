@@ -42,7 +42,11 @@ const Define kPow("pow", kFloating, []<class T>(T x, T y) { return std::pow(x, y
 const Define kTanhBackward("tanh_backward", kFloating,
                            []<class T>(T grad, T y) { return grad * (1 - y * y); });
 
-// The two coordinates of the pair (a, b), turned by an angle.
+const Define kQuantize("quantize", types::kFloats, []<class T>(T x, T scale) -> T {
+  return std::nearbyint(x / (scale != 0 ? scale : 1));
+});
+
+// The two coordinates of the pair (a, b), rotated by an angle.
 const Define kRotateFirst("rotate_first", types::kFloats,
                           []<class T>(T a, T b, T cos, T sin) -> T { return a * cos - b * sin; });
 const Define kRotateSecond("rotate_second", types::kFloats,

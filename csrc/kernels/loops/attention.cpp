@@ -15,7 +15,7 @@ constexpr int64_t kQueries = 96;  // In one tile.
 constexpr int64_t kKeys = 128;
 constexpr float kExcluded = -std::numeric_limits<float>::infinity();
 
-struct alignas(64) Buffers {
+struct alignas(64) AttentionBuffers {
   std::array<float, kQueries * kKeys> scores;
   std::array<float, kQueries * kKeys> score_gradients;
   std::array<float, kKeys * kMaxHeadSize> sums;
@@ -50,6 +50,11 @@ void clear(const Matrix& matrix) {
     std::fill_n(matrix.floats(row), matrix.columns, 0.0F);
 }
 
+// One past the last key that the queries before `query_end` may attend to.
+int64_t key_end(const Attention& problem, int64_t query_end) {
+  return std::max(query_end + problem.after, problem.prefix);
+}
+
 // The scores of some queries of one head against some keys. Rows are padded to whole packets with
 // excluded scores.
 class ScoreTile {
@@ -60,7 +65,7 @@ class ScoreTile {
         head_(head),
         query_(query),
         key_(key),
-        scores_(Matrix::of(on_core<Buffers>().scores.data(), queries, keys, kKeys)) {}
+        scores_(Matrix::of(on_core<AttentionBuffers>().scores.data(), queries, keys, kKeys)) {}
 
   const Matrix& scores() const { return scores_; }
   int64_t padded_keys() const { return ceil_div(scores_.columns, kLanes) * kLanes; }
@@ -76,7 +81,7 @@ class ScoreTile {
     const Dims& shape = problem_.query.shape;
     const int64_t first =
         ((head_.batch * shape[1] + head_.index) * shape[2] + query_ + row) * problem_.key.shape[2] +
-        key_;
+        key_ + problem_.first_kept_bit;
     const auto* bits = problem_.kept.as<const uint8_t>();
     const float factor = 1 / problem_.keep_probability;
     for (int64_t j = 0; j < scores_.columns; ++j) {
@@ -104,7 +109,7 @@ class ScoreTile {
       }
     }
     const int64_t begin = std::clamp<int64_t>(query - problem_.before - key_, 0, count);
-    const int64_t end = std::clamp<int64_t>(query + problem_.after + 1 - key_, begin, count);
+    const int64_t end = std::clamp<int64_t>(key_end(problem_, query + 1) - key_, begin, count);
     std::fill(values, values + begin, kExcluded);
     std::fill(values + end, values + padded_keys(), kExcluded);
   }
@@ -146,13 +151,13 @@ void attend(const Attention& problem, Head head, int64_t first, int64_t count) {
   const Matrix keys = key_head(problem, head).of(problem.key);
   const Matrix values = key_head(problem, head).of(problem.value);
   const Matrix out =
-      Matrix::of(on_core<Buffers>().sums.data(), count, values.columns, values.columns);
+      Matrix::of(on_core<AttentionBuffers>().sums.data(), count, values.columns, values.columns);
   std::array<float, kQueries> maxima;
   std::array<float, kQueries> sums{};
   maxima.fill(kExcluded);
   clear(out);
 
-  const int64_t end = std::min(keys.rows, first + count + problem.after);
+  const int64_t end = std::min(keys.rows, key_end(problem, first + count));
   for (int64_t key = std::max<int64_t>(first - problem.before, 0); key < end; key += kKeys) {
     const int64_t width = std::min(kKeys, end - key);
     const ScoreTile tile(problem, head, first, count, key, width);
@@ -192,8 +197,9 @@ void run_attention(const Attention& problem) {
   parallel_for(heads * tiles, cost, [&](int64_t begin, int64_t end) {
     for (int64_t unit = begin; unit < end; ++unit) {
       // From both ends in turn, since under a causal mask the later tiles have more to do.
-      const int64_t turn = unit % tiles;
-      const int64_t first = (turn % 2 == 0 ? turn / 2 : tiles - 1 - turn / 2) * kQueries;
+      const int64_t position = unit % tiles;
+      const int64_t first =
+          (position % 2 == 0 ? position / 2 : tiles - 1 - position / 2) * kQueries;
       const Head head{unit / tiles / shape[1], unit / tiles % shape[1]};
       attend(problem, head, first, std::min(kQueries, shape[2] - first));
     }
@@ -213,9 +219,10 @@ void prepare_head(const Attention& problem, const AttentionGradients& gradients,
   float* dots = row_dots(problem, gradients, head);
   for (int64_t first = 0; first < out.rows; first += kKeys) {
     const int64_t count = std::min(kKeys, out.rows - first);
-    const Matrix a = Matrix::of(on_core<Buffers>().sums.data(), count, out.columns, out.columns);
+    const Matrix a =
+        Matrix::of(on_core<AttentionBuffers>().sums.data(), count, out.columns, out.columns);
     const Matrix b =
-        Matrix::of(on_core<Buffers>().more_sums.data(), count, out.columns, out.columns);
+        Matrix::of(on_core<AttentionBuffers>().more_sums.data(), count, out.columns, out.columns);
     widen(a, out.row_range(first, count));
     widen(b, grad_out.row_range(first, count));
     for (int64_t row = 0; row < count; ++row) {
@@ -242,14 +249,15 @@ void backward_tiles(const Attention& problem, const AttentionGradients& gradient
   const float scale = problem.scale;
 
   const int64_t end = std::min(problem.query.shape[2], key + width + problem.before);
-  for (int64_t first = std::max<int64_t>(key - problem.after, 0); first < end; first += kQueries) {
+  const int64_t begin = key < problem.prefix ? 0 : std::max<int64_t>(key - problem.after, 0);
+  for (int64_t first = begin; first < end; first += kQueries) {
     const int64_t count = std::min(kQueries, end - first);
     // Keys past the window of the tile's last query get nothing from it.
-    const int64_t seen = std::min(width, first + count + problem.after - key);
+    const int64_t seen = std::min(width, key_end(problem, first + count) - key);
     const Matrix queries = head.of(problem.query).row_range(first, count);
     const Matrix grad_out = head.of(gradients.out).row_range(first, count);
     const Matrix grad_scores =
-        Matrix::of(on_core<Buffers>().score_gradients.data(), count, seen, kKeys);
+        Matrix::of(on_core<AttentionBuffers>().score_gradients.data(), count, seen, kKeys);
     const ScoreTile tile(problem, head, first, count, key, seen);
     tile.compute(queries, keys.row_range(0, seen));
     multiply(grad_scores, grad_out, values.row_range(0, seen).transposed(), false);
@@ -292,9 +300,9 @@ void run_attention_backward(const Attention& problem, const AttentionGradients& 
       for (int64_t key = 0; key < shape[2]; key += kKeys) {
         const int64_t width = std::min(kKeys, shape[2] - key);
         const Matrix grad_keys =
-            Matrix::of(on_core<Buffers>().sums.data(), width, shape[3], shape[3]);
+            Matrix::of(on_core<AttentionBuffers>().sums.data(), width, shape[3], shape[3]);
         const Matrix grad_values =
-            Matrix::of(on_core<Buffers>().more_sums.data(), width, value_size, value_size);
+            Matrix::of(on_core<AttentionBuffers>().more_sums.data(), width, value_size, value_size);
         clear(grad_keys);
         clear(grad_values);
         for (int64_t i = 0; i < group; ++i) {

@@ -5,35 +5,36 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/loops/matmul_tiles.h"
 #include "kernels/loops/multiply.h"
 #include "kernels/loops/patches.h"
-#include "kernels/loops/product_tiles.h"
 
 namespace hostnpu::kernels {
 namespace {
 
-constexpr int64_t kBlock = kTileColumns;  // The most rows and columns in a block of patches.
+constexpr int64_t kPatchBlock = kTileColumns;  // The most rows and columns in a block of patches.
 
-struct Buffers {
-  alignas(64) std::array<float, kBlock*(kBlock + kPatchSlack)> patches;
-  alignas(64) std::array<float, kBandRows * kBlock> features;
+struct ConvolutionBuffers {
+  alignas(64) std::array<float, kPatchBlock*(kPatchBlock + kPatchSlack)> patches;
+  alignas(64) std::array<float, kBandRows * kPatchBlock> features;
 };
 
 Matrix patch_buffer(DType dtype, int64_t rows, int64_t columns) {
-  Matrix block = Matrix::of(on_core<Buffers>().patches.data(), rows, columns, kBlock + kPatchSlack);
+  Matrix block = Matrix::of(on_core<ConvolutionBuffers>().patches.data(), rows, columns,
+                            kPatchBlock + kPatchSlack);
   block.dtype = dtype;
   return block;
 }
 
 // The three matrices of one group, which all have the same sizes.
-class Group {
+class ChannelGroup {
  public:
   const int64_t features;
   const int64_t depth;      // Rows of the patch matrix.
   const int64_t positions;  // Its columns in one image.
   const int64_t columns;
 
-  explicit Group(const Convolution& problem, int64_t index = 0)
+  explicit ChannelGroup(const Convolution& problem, int64_t index = 0)
       : features(problem.weight.shape[0] / problem.groups),
         depth(problem.weight.numel() / problem.weight.shape[0]),
         positions(problem.axes[0].output * problem.axes[1].output * problem.axes[2].output),
@@ -62,7 +63,8 @@ class Group {
     if (const Matrix piece = first_piece(row, column, height, width); piece.columns == width) {
       return piece;
     }
-    Matrix block = Matrix::of(on_core<Buffers>().features.data(), height, width, kBlock);
+    Matrix block =
+        Matrix::of(on_core<ConvolutionBuffers>().features.data(), height, width, kPatchBlock);
     block.dtype = problem_.features.dtype;
     for (int64_t done = 0; done < width;) {
       const Matrix piece = first_piece(row, column + done, height, width - done);
@@ -95,18 +97,18 @@ class Group {
 };
 
 void find_features(const Convolution& problem, const View& bias) {
-  const Group each(problem);
-  const ProductSizes sizes{problem.groups, each.features, each.columns, each.depth};
-  for_each_tile(sizes, kBlock, [&](const ProductTile& tile) {
+  const ChannelGroup each(problem);
+  const MatmulSizes sizes{problem.groups, each.features, each.columns, each.depth};
+  for_each_tile(sizes, kPatchBlock, [&](const MatmulTile& tile) {
     const auto [index, row, column, height, width] = tile;
-    const Group group(problem, index);
+    const ChannelGroup group(problem, index);
     const Matrix sums = tile_sums(height, width);
     const bool biased = bias.data != nullptr;
     for (int64_t r = 0; biased && r < height; ++r) {
       std::fill_n(sums.floats(r), width, bias.as<float>()[index * group.features + row + r]);
     }
-    for (int64_t k = 0; k < group.depth; k += kBlock) {
-      const int64_t depth = std::min(kBlock, group.depth - k);
+    for (int64_t k = 0; k < group.depth; k += kPatchBlock) {
+      const int64_t depth = std::min(kPatchBlock, group.depth - k);
       multiply(sums, group.weights().block(row, k, height, depth),
                group.read_patches(k, column, depth, width), biased || k > 0);
     }
@@ -115,15 +117,15 @@ void find_features(const Convolution& problem, const View& bias) {
 }
 
 void find_weight(const Convolution& problem) {
-  const Group each(problem);
-  const ProductSizes sizes{problem.groups, each.features, each.depth, each.columns};
-  for_each_tile(sizes, kBlock, [&](const ProductTile& tile) {
+  const ChannelGroup each(problem);
+  const MatmulSizes sizes{problem.groups, each.features, each.depth, each.columns};
+  for_each_tile(sizes, kPatchBlock, [&](const MatmulTile& tile) {
     const auto [index, row, column, height, width] = tile;
-    const Group group(problem, index);
+    const ChannelGroup group(problem, index);
     const Matrix sums = tile_sums(height, width);
     std::fill_n(sums.floats(0), height * width, 0.0F);
-    for (int64_t k = 0; k < group.columns; k += kBlock) {
-      const int64_t depth = std::min(kBlock, group.columns - k);
+    for (int64_t k = 0; k < group.columns; k += kPatchBlock) {
+      const int64_t depth = std::min(kPatchBlock, group.columns - k);
       multiply(sums, group.read_features(row, k, height, depth),
                group.read_patches(column, k, width, depth).transposed(), true);
     }
@@ -132,10 +134,11 @@ void find_weight(const Convolution& problem) {
 }
 
 // Adds weights^T @ features to the images, for one block of the patch matrix.
-void add_to_images(const Group& group, int64_t row, int64_t column, int64_t height, int64_t width) {
+void add_to_images(const ChannelGroup& group, int64_t row, int64_t column, int64_t height,
+                   int64_t width) {
   const Matrix block = patch_buffer(DType::Float, height, width);
-  for (int64_t k = 0; k < group.features; k += kBlock) {
-    const int64_t depth = std::min(kBlock, group.features - k);
+  for (int64_t k = 0; k < group.features; k += kPatchBlock) {
+    const int64_t depth = std::min(kPatchBlock, group.features - k);
     multiply(block, group.weights().transposed().block(row, k, height, depth),
              group.read_features(k, column, depth, width), k > 0);
   }
@@ -144,13 +147,13 @@ void add_to_images(const Group& group, int64_t row, int64_t column, int64_t heig
 
 // The size of each of the fewest equal parts of `total` that are whole units and fit a block.
 int64_t whole_units(int64_t total, int64_t unit) {
-  const int64_t parts = ceil_div(total / unit, std::max<int64_t>(kBlock / unit, 1));
+  const int64_t parts = ceil_div(total / unit, std::max<int64_t>(kPatchBlock / unit, 1));
   return ceil_div(total / unit, parts) * unit;
 }
 
 // A thread takes whole channels of whole images, which makes adding to their pixels safe.
 void find_images(const Convolution& problem) {
-  const Group each(problem);
+  const ChannelGroup each(problem);
   if (each.columns == 0) return;
   const int64_t rows = whole_units(each.depth, each.depth / problem.weight.shape[1]);
   const int64_t columns = whole_units(each.columns, each.positions);
@@ -159,15 +162,15 @@ void find_images(const Convolution& problem) {
   const int64_t cost = std::min(rows * columns, kGrain) * ceil_div(each.features, 8);
   parallel_for(problem.groups * strips * bands, cost, [&](int64_t begin, int64_t end) {
     for (int64_t unit = begin; unit < end; ++unit) {
-      const Group group(problem, unit / bands / strips);
+      const ChannelGroup group(problem, unit / bands / strips);
       const int64_t top = unit % bands * rows;
       const int64_t left = unit / bands % strips * columns;
       const int64_t bottom = std::min(top + rows, group.depth);
       const int64_t right = std::min(left + columns, group.columns);
-      for (int64_t column = left; column < right; column += kBlock) {
-        for (int64_t row = top; row < bottom; row += kBlock) {
-          add_to_images(group, row, column, std::min(kBlock, bottom - row),
-                        std::min(kBlock, right - column));
+      for (int64_t column = left; column < right; column += kPatchBlock) {
+        for (int64_t row = top; row < bottom; row += kPatchBlock) {
+          add_to_images(group, row, column, std::min(kPatchBlock, bottom - row),
+                        std::min(kPatchBlock, right - column));
         }
       }
     }

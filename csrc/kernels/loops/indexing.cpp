@@ -16,11 +16,6 @@ namespace {
 
 constexpr int64_t kTile = 4096;
 
-template <class T>
-T& at(const Tile& tile, int64_t row, int64_t column) {
-  return *reinterpret_cast<T*>(tile.data + row * tile.row_step + column * tile.column_step);
-}
-
 // Calls visit(tiles, rows, columns) over the operands, in parallel.
 template <size_t kCount, class Visitor>
 void traverse(const std::array<const View*, kCount>& operands, int64_t cost, const Visitor& visit) {

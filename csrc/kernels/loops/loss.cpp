@@ -21,8 +21,8 @@ std::span<const int64_t> checked_targets(const Labels& labels) {
   return targets;
 }
 
-void run_forward(const View& loss, const View& total_weight, const View& scores,
-                 const Labels& labels) {
+void run_nll_loss(const View& loss, const View& total_weight, const View& scores,
+                  const Labels& labels) {
   const std::span targets = checked_targets(labels);
   const bool reduces = labels.reduction != LossReduction::None;
   RunReader<double> read_score(scores);
@@ -47,8 +47,8 @@ void run_forward(const View& loss, const View& total_weight, const View& scores,
   RunWriter<double>(total_weight).put(0, reduces ? weight_sum : 0);
 }
 
-void run_backward(const View& grad_scores, const View& grad_loss, const View& total_weight,
-                  const Labels& labels) {
+void run_nll_loss_backward(const View& grad_scores, const View& grad_loss, const View& total_weight,
+                           const Labels& labels) {
   const std::span targets = checked_targets(labels);
   if (grad_scores.numel() == 0) return;
   const double divisor =
@@ -70,8 +70,8 @@ void run_backward(const View& grad_scores, const View& grad_loss, const View& to
   });
 }
 
-const Provide kNllLoss(nll_loss, run_forward);
-const Provide kNllLossBackward(nll_loss_backward, run_backward);
+const Provide kNllLoss(nll_loss, run_nll_loss);
+const Provide kNllLossBackward(nll_loss_backward, run_nll_loss_backward);
 
 }  // namespace
 }  // namespace hostnpu::kernels

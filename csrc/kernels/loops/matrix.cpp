@@ -30,7 +30,7 @@ void widen(const Matrix& to, const Matrix& from) {
       convert(to.floats(row), from.at(row, 0), from.columns);
     return;
   }
-  // A transposed matrix is converted along its contiguous axis, and turned once it is wide.
+  // A transposed matrix is converted along its contiguous axis, and transposed once it is wide.
   constexpr int64_t kStrip = 16;
   alignas(64) std::array<float, kStrip * kRun> wide;
   std::array<uint16_t, kRun> gathered;

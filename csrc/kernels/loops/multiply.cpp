@@ -17,10 +17,10 @@ constexpr int64_t kDepth = 256;  // Of the sum in one block. Fixed, since it set
 constexpr int64_t kBlockColumns = 256;
 constexpr int64_t kStagedRows = 48;  // A multiple of both kSliverRows and kLanes.
 
-struct Buffers {
+struct PackingBuffers {
   alignas(64) std::array<float, kDepth * kBlockColumns> panels;
   alignas(64) std::array<float, kStagedRows * kDepth> rows;
-  alignas(64) std::array<float, kDepth * kStagedRows> turned_rows;
+  alignas(64) std::array<float, kDepth * kStagedRows> transposed_rows;
 };
 
 // What a lane of the innermost loop holds: a float, or two BF16 neighbours along the depth.
@@ -37,7 +37,7 @@ template <Lane kLane>
 Packet add_products(Packet a, Packet b, Packet sums) {
 #ifdef __AVX512F__
   if constexpr (kLane == Lane::Pair) {
-    // Its intrinsic would need a kernel level of its own.
+    // Its intrinsic would need an ISA of its own.
     asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
     return sums;
   }
@@ -168,17 +168,18 @@ void pack_lanes(float* panels, const Matrix& b) {
 }
 
 template <Lane kLane>
-Matrix rows_of_lanes(const Matrix& a, Buffers& own) {
+Matrix rows_of_lanes(const Matrix& a, PackingBuffers& own) {
   if constexpr (kLane == Lane::Float) return with_float_rows(a, own.rows.data());
   if (const auto pairs = as_pairs(a)) return *pairs;
-  const Matrix turned = Matrix::of(own.turned_rows.data(), ceil_div(a.columns, 2), a.rows, a.rows);
-  for (int64_t k = 0; k < turned.rows; ++k) pair_rows(a.transposed(), k, turned.floats(k));
-  return with_float_rows(turned.transposed(), own.rows.data());
+  const Matrix transposed =
+      Matrix::of(own.transposed_rows.data(), ceil_div(a.columns, 2), a.rows, a.rows);
+  for (int64_t k = 0; k < transposed.rows; ++k) pair_rows(a.transposed(), k, transposed.floats(k));
+  return with_float_rows(transposed.transposed(), own.rows.data());
 }
 
 template <Lane kLane>
 void multiply_block(const Matrix& out, const Matrix& a, const Matrix& b, bool accumulate) {
-  Buffers& own = on_core<Buffers>();
+  PackingBuffers& own = on_core<PackingBuffers>();
   pack_lanes<kLane>(own.panels.data(), b);
   for (int64_t first = 0; first < a.rows; first += kStagedRows) {
     const Matrix rows =
@@ -278,7 +279,7 @@ void add_rows(const Matrix& out, const Matrix& a, const Matrix& b, float* buffer
 // Decoding is bound by reading the weights, so b is read once, in order, and never packed.
 void multiply_thin(const Matrix& out, const Matrix& a, const Matrix& b) {
   static_assert(kThinRows * kThinRun <= kStagedRows * kDepth);
-  Buffers& own = on_core<Buffers>();
+  PackingBuffers& own = on_core<PackingBuffers>();
   const bool dots = b.row_stride == 1 && b.column_stride != 1;
   for (int64_t k = 0; k < a.columns; k += kThinRun) {
     const int64_t depth = std::min(kThinRun, a.columns - k);

@@ -10,7 +10,7 @@
 namespace hostnpu::kernels {
 namespace {
 
-constexpr int64_t kBlock = 1024;
+constexpr int64_t kStepBlock = 1024;
 
 struct Block {
   float* weight;
@@ -23,14 +23,14 @@ struct Block {
 // The factors of one step, worked out in double.
 class Update {
  public:
-  explicit Update(const AdamW& job)
+  explicit Update(const AdamWSettings& job)
       : sign_(job.maximize ? -1 : 1),
         decay_(static_cast<float>(1 - job.lr * job.weight_decay)),
         mean_rate_(static_cast<float>(1 - job.beta1)),
         square_rate_(static_cast<float>(1 - job.beta2)),
         beta2_(static_cast<float>(job.beta2)),
-        step_size_(static_cast<float>(job.lr / (1 - std::pow(job.beta1, job.step)))),
-        unbias_(static_cast<float>(1 / std::sqrt(1 - std::pow(job.beta2, job.step)))),
+        step_size_(static_cast<float>(job.lr / (1 - job.beta1_power))),
+        unbias_(static_cast<float>(1 / std::sqrt(1 - job.beta2_power))),
         eps_(static_cast<float>(job.eps)) {}
 
   template <bool kKeepsMaximum>
@@ -64,15 +64,15 @@ class Update {
 };
 
 void run_adamw(const AdamW& job) {
-  const Update update(job);
+  const Update update(job.settings);
   const DType dtype = job.weight.dtype;
   const Converter widen(dtype, DType::Float);
   const Converter narrow(DType::Float, dtype);
   const std::array views{&job.weight, &job.mean, &job.square, &job.max_square, &job.grad};
   parallel_for(job.weight.numel(), 8, [&](int64_t begin, int64_t end) {
-    std::array<std::array<float, kBlock>, views.size()> buffers;
-    for (int64_t first = begin; first < end; first += kBlock) {
-      const int64_t count = std::min(kBlock, end - first);
+    std::array<std::array<float, kStepBlock>, views.size()> buffers;
+    for (int64_t first = begin; first < end; first += kStepBlock) {
+      const int64_t count = std::min(kStepBlock, end - first);
       const int64_t offset = first * size_of(dtype);
       std::array<float*, views.size()> values{};
       for (size_t i = 0; i < views.size(); ++i) {

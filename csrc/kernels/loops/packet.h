@@ -1,4 +1,4 @@
-// The widest float vector of this level, with Eigen's functions on it. It is one of the compiler's
+// The widest float vector of this ISA, with Eigen's functions on it. It is one of the compiler's
 // vector types, so + - * /, comparisons and ?: work on it, and mix with plain floats.
 #pragma once
 
@@ -48,7 +48,7 @@ inline void store_part(float* to, Packet value, int64_t count) {
 #endif
 }
 
-// a * b + c, fused where the level can. The compiler never fuses on its own: see CMakeLists.txt.
+// a * b + c, fused where the ISA can. The compiler never fuses on its own: see CMakeLists.txt.
 inline Packet multiply_add(Packet a, Packet b, Packet c) { return Eigen::internal::pmadd(a, b, c); }
 
 }  // namespace hostnpu::kernels

@@ -38,17 +38,17 @@ int64_t plane_of(const Convolution& problem) {
 }
 
 int64_t window_of(const Convolution& problem) {
-  return problem.axes[0].kernel * problem.axes[1].kernel * problem.axes[2].kernel;
+  return problem.axes[0].taps * problem.axes[1].taps * problem.axes[2].taps;
 }
 
 // Visits, in order, the runs that kernel position `k` has in `count` columns from `first`.
 template <class Visitor>
-void for_each_run(const Convolution& problem, int64_t k, int64_t first, int64_t count,
-                  const Visitor& visit) {
+void for_each_stretch(const Convolution& problem, int64_t k, int64_t first, int64_t count,
+                      const Visitor& visit) {
   const auto [depth, height, width] = problem.axes;
-  const Span along_depth(depth, k / width.kernel / height.kernel);
-  const Span along_height(height, k / width.kernel % height.kernel);
-  const Span along_width(width, k % width.kernel);
+  const Span along_depth(depth, k / width.taps / height.taps);
+  const Span along_height(height, k / width.taps % height.taps);
+  const Span along_width(width, k % width.taps);
   const int64_t stride = width.stride;
   const int64_t image_size = problem.images.shape[1] * plane_of(problem);
 
@@ -95,15 +95,15 @@ void for_each_run(const Convolution& problem, int64_t k, int64_t first, int64_t 
 // Calls visit(entries, pixel, count) for each run of each row of the block. The rows of one kernel
 // position have the same runs, a channel apart.
 template <class T, class Visitor>
-void for_each_run(const Convolution& problem, const Matrix& block, int64_t row, int64_t column,
-                  const Visitor& visit) {
+void for_each_stretch(const Convolution& problem, const Matrix& block, int64_t row, int64_t column,
+                      const Visitor& visit) {
   const int64_t window = window_of(problem);
   const int64_t plane = plane_of(problem);
   const int64_t rows = block.rows;
   const int64_t row_stride = block.row_stride;
   for (int64_t first = 0; first < std::min(window, rows); ++first) {
     const int64_t channel = (row + first) / window;
-    for_each_run(problem, (row + first) % window, column, block.columns, [&](Run run) {
+    for_each_stretch(problem, (row + first) % window, column, block.columns, [&](Run run) {
       T* entries = reinterpret_cast<T*>(block.data) + run.column;
       const int64_t step = run.pixel == Run::kPadding ? 0 : plane;
       int64_t pixel = run.pixel + channel * step;
@@ -129,7 +129,7 @@ void gather(const Convolution& problem, const Matrix& block, int64_t row, int64_
   const T* images = problem.images.as<T>();
   const int64_t size = problem.images.numel();
   with_stride(problem.axes[2].stride, [&](auto stride) {
-    for_each_run<T>(problem, block, row, column, [=](T* entries, int64_t pixel, int64_t count) {
+    for_each_stretch<T>(problem, block, row, column, [=](T* entries, int64_t pixel, int64_t count) {
       if (pixel == Run::kPadding) {
         std::memset(entries, 0, kChunk * sizeof(T));
         if (count > kChunk) std::fill_n(entries, count, T{0});
@@ -165,13 +165,13 @@ void gather_patches(const Convolution& problem, const Matrix& block, int64_t row
 void scatter_patches(const Convolution& problem, const Matrix& block, int64_t row, int64_t column) {
   float* images = problem.images.as<float>();
   const int64_t stride = problem.axes[2].stride;
-  for_each_run<float>(problem, block, row, column,
-                      [=](const float* entries, int64_t pixel, int64_t count) {
-                        if (pixel == Run::kPadding) return;
-                        if (stride == 1) return add_run(images + pixel, entries, count);
-                        for (int64_t i = 0; i < count; ++i)
-                          images[pixel + i * stride] += entries[i];
-                      });
+  for_each_stretch<float>(problem, block, row, column,
+                          [=](const float* entries, int64_t pixel, int64_t count) {
+                            if (pixel == Run::kPadding) return;
+                            if (stride == 1) return add_run(images + pixel, entries, count);
+                            for (int64_t i = 0; i < count; ++i)
+                              images[pixel + i * stride] += entries[i];
+                          });
 }
 
 }  // namespace hostnpu::kernels

@@ -18,15 +18,15 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "masks are packed by the word");
 
 // A group is 16 counters, whose first words come first, then their second words, and so on. That
-// suits vectors of any width up to 16, so every level draws the same numbers.
+// suits vectors of any width up to 16, so every ISA draws the same numbers.
 constexpr int kCounters = 16;
 constexpr int kGroup = 4 * kCounters;
 constexpr int64_t kDrawCost = 8;
-using Group = std::array<uint32_t, kGroup>;
+using RandomWords = std::array<uint32_t, kGroup>;
 
-Group draw_group(Sequence sequence, int64_t group) {
+RandomWords draw_group(Sequence sequence, int64_t group) {
   const uint64_t position = static_cast<uint64_t>(group) * kCounters;
-  Group words;
+  RandomWords words;
 #pragma omp simd
   for (uint32_t lane = 0; lane < kCounters; ++lane) {
     uint32_t a = static_cast<uint32_t>(position) + lane;
@@ -86,7 +86,7 @@ Point on_circle(Packet turns) {
 // Box and Muller's method: the first half of a group gives radii, and the second half angles.
 void run_draw_normal(const View& out, float mean, float deviation, Sequence sequence) {
   namespace eigen = Eigen::internal;
-  draw(out, sequence, [=](float* values, const Group& words) {
+  draw(out, sequence, [=](float* values, const RandomWords& words) {
     constexpr int kPairs = kGroup / 2;
     std::array<float, kGroup> units;  // In (0, 1].
     for (int i = 0; i < kGroup; ++i) {
@@ -117,7 +117,7 @@ void run_draw_uniform(const View& out, double from, double to, Sequence sequence
   const auto low = static_cast<float>(from);
   const auto range = static_cast<float>(to - from);
   const float high = std::max(low, last_below(to, out.dtype));
-  draw(out, sequence, [=](float* values, const Group& words) {
+  draw(out, sequence, [=](float* values, const RandomWords& words) {
 #pragma omp simd
     for (int i = 0; i < kGroup; ++i) {
       const float unit = static_cast<float>(static_cast<int32_t>(words[i] >> 8)) * 0x1p-24F;
@@ -137,7 +137,7 @@ void run_draw_mask(const View& mask, double p, Sequence sequence) {
   const auto threshold = static_cast<uint32_t>(std::llround(p * 0x1p31));
   parallel_for(mask.numel() * 8 / kGroup, kGroup * kDrawCost, [&](int64_t begin, int64_t end) {
     for (int64_t group = begin; group < end; ++group) {
-      const Group words = draw_group(sequence, group);
+      const RandomWords words = draw_group(sequence, group);
       for (int half = 0; half < 2; ++half) {
         uint32_t kept = 0;
 #pragma omp simd reduction(| : kept)

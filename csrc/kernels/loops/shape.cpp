@@ -32,7 +32,7 @@ void run_keep_triangle(const View& out, const View& self, int64_t diagonal, Tria
 template <class T>
 void count_in(const View& out, T start, T step) {
   produce_blocks<T>(out, 1, [=](T* values, int64_t first, int64_t count) {
-    // A 32-bit counter converts to double in vectors on every level.
+    // A 32-bit counter converts to double in vectors on every ISA.
     const auto base = static_cast<T>(first);
     const auto length = static_cast<int32_t>(count);
 #pragma omp simd

@@ -59,16 +59,16 @@ struct Signs {
 using FloatSigns = Signs<uint32_t, 0x3F800000, 0x7F800000>;
 using Float16Signs = Signs<uint16_t, 0x3C00, 0x7C00>;
 
-void run_unpack(const View& out, const View& source) {
+void run_unpack_signs(const View& out, const View& source) {
   (out.dtype == DType::Float ? FloatSigns::unpack : Float16Signs::unpack)(out, source);
 }
 
-void run_pack(const View& out, const View& source) {
+void run_pack_signs(const View& out, const View& source) {
   (source.dtype == DType::Float ? FloatSigns::pack : Float16Signs::pack)(out, source);
 }
 
-const Provide kUnpack(unpack_signs, run_unpack);
-const Provide kPack(pack_signs, run_pack);
+const Provide kUnpackSigns(unpack_signs, run_unpack_signs);
+const Provide kPackSigns(pack_signs, run_pack_signs);
 
 }  // namespace
 }  // namespace hostnpu::kernels

@@ -10,11 +10,6 @@
 namespace hostnpu::kernels {
 namespace {
 
-template <class T>
-T& at(const Tile& tile, int64_t row, int64_t column) {
-  return *reinterpret_cast<T*>(tile.data + row * tile.row_step + column * tile.column_step);
-}
-
 Tile from(const Tile& tile, int64_t row, int64_t column) {
   return {&at<std::byte>(tile, row, column), tile.row_step, tile.column_step};
 }

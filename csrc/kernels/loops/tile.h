@@ -12,6 +12,11 @@ struct Tile {
   int64_t column_step;
 };
 
+template <class T>
+T& at(const Tile& tile, int64_t row, int64_t column) {
+  return *reinterpret_cast<T*>(tile.data + row * tile.row_step + column * tile.column_step);
+}
+
 // `size` is that of one element: 1, 2, 4, 8 or 16 bytes.
 void move_tile(const Tile& out, const Tile& in, int64_t rows, int64_t columns, int64_t size);
 

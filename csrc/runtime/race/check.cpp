@@ -5,18 +5,15 @@
 #include "runtime/settings.h"
 
 namespace hostnpu::runtime {
-namespace {
 
-bool checking() {
+bool checks_races() {
   const Settings* const fixed = fixed_settings();
   return fixed != nullptr && fixed->check;
 }
 
-}  // namespace
+const SourceLine* source_of_call() { return checks_races() ? client().source_line() : nullptr; }
 
-const SourceLine* source_of_call() { return checking() ? client().source_line() : nullptr; }
-
-RaceCheck::RaceCheck(const Actor& actor) : actor_(actor), enabled_(checking()) {}
+RaceCheck::RaceCheck(const Actor& actor) : actor_(actor), enabled_(checks_races()) {}
 
 void RaceCheck::report(Lock& lock) {
   if (!race_) return;

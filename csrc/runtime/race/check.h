@@ -5,11 +5,14 @@
 #include <string>
 
 #include "runtime/allocation.h"
-#include "runtime/launch.h"
 #include "runtime/lock.h"
+#include "runtime/operand.h"
 #include "runtime/race/history.h"
 
 namespace hostnpu::runtime {
+
+// False under HOSTNPU_CHECK=0.
+bool checks_races();
 
 // The caller's source line, if anything will use it. Called without the lock.
 const SourceLine* source_of_call();
@@ -37,6 +40,7 @@ class RaceCheck {
   void report(Lock& lock);
 
   bool enabled() const { return enabled_; }
+  bool found() const { return race_.has_value(); }
 
  private:
   void refuse(Lock& lock);

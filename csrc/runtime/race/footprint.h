@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
-#include "runtime/launch.h"
 #include "runtime/limits.h"
+#include "runtime/operand.h"
 
 namespace hostnpu::runtime {
 

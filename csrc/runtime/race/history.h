@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/client.h"
-#include "runtime/launch.h"
+#include "runtime/operand.h"
 #include "runtime/race/footprint.h"
 #include "runtime/race/timeline.h"
 

@@ -63,7 +63,7 @@ struct Timeline {
 
   // All that is over once the tasks submitted so far are. The host's clock need not be part of it:
   // whoever waits for this will consult a later one.
-  Clock capture() const {
+  Clock snapshot() const {
     Clock clock = waited;
     clock.advance(slot, now);
     return clock;

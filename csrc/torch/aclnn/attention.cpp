@@ -1,5 +1,5 @@
-// scaled_dot_product_attention on the fused operators, where torch_npu would use them. Other calls
-// take PyTorch's decomposition.
+// scaled_dot_product_attention on the fused operators, where torch_npu would use them. Other calls,
+// and all on a chip without those operators, take PyTorch's decomposition.
 #include <ATen/Context.h>
 #include <ATen/SDPBackend.h>
 #include <ATen/native/transformers/attention.h>
@@ -45,7 +45,8 @@ int64_t choose_backend(const Tensor& query, const Tensor& key, const Tensor& val
     return value.sym_size(1) == heads &&
            (enable_gqa ? query.sym_size(1) % heads == 0 : query.sym_size(1) == heads);
   };
-  const bool fused = (context.userEnabledOverrideableSDP() || context.userEnabledFlashSDP() ||
+  const bool fused = chip_has("aclnnFlashAttentionScore") &&
+                     (context.userEnabledOverrideableSDP() || context.userEnabledFlashSDP() ||
                       context.userEnabledMemEfficientSDP()) &&
                      (dtype == c10::kFloat || dtype == c10::kHalf || dtype == c10::kBFloat16) &&
                      is_fusable(query, query) && is_fusable(key, query) &&
@@ -57,9 +58,9 @@ int64_t choose_backend(const Tensor& query, const Tensor& key, const Tensor& val
 }
 
 // What the two directions pass alike.
-struct Options {
-  Options(const Tensor& query, const std::optional<Tensor>& bias, bool is_causal,
-          std::optional<double> given_scale)
+struct SharedArguments {
+  SharedArguments(const Tensor& query, const std::optional<Tensor>& bias, bool is_causal,
+                  std::optional<double> given_scale)
       : scale(given_scale.value_or(1 / std::sqrt(static_cast<double>(query.size(3))))),
         next_tokens(is_causal ? 0 : kUnboundedWindow),
         sparse_mode(is_causal ? 2 : 0) {
@@ -90,7 +91,7 @@ auto attention(const Tensor& query, const Tensor& key, const Tensor& value,
   const int64_t batch = query.size(0);
   const int64_t heads = query.size(1);
   const int64_t length = query.size(2);
-  const Options options(query, bias, is_causal, scale);
+  const SharedArguments shared(query, bias, is_causal, scale);
   const Tensor nothing = empty({0}, dtype, device);
   const Tensor kept =
       dropout_p > 0 ? dropout_mask({batch, heads, length, key.size(2)}, dropout_p, dtype, device)
@@ -101,10 +102,9 @@ auto attention(const Tensor& query, const Tensor& key, const Tensor& value,
                          : empty({batch, heads, length, value.size(3)}, dtype, device);
   const Tensor max = empty({batch, heads, length}, c10::kFloat, device);
   const Tensor sum = empty({batch, heads, length}, c10::kFloat, device);
-  launch(ACLNN(FlashAttentionScore), query, key, value, options.pse, kept, nullptr,
-         options.triangle, nullptr, options.scale, 1 - dropout_p, kUnboundedWindow,
-         options.next_tokens, heads, "BNSD", 0, options.sparse_mode, repeated(max), repeated(sum),
-         nothing, out);
+  launch(ACLNN(FlashAttentionScore), query, key, value, shared.pse, kept, nullptr, shared.triangle,
+         nullptr, shared.scale, 1 - dropout_p, kUnboundedWindow, shared.next_tokens, heads, "BNSD",
+         0, shared.sparse_mode, repeated(max), repeated(sum), nothing, out);
   return std::tuple(out, sum.log_().add_(max), Tensor(), Tensor(), length, key.size(2), kept,
                     empty({0}, c10::kLong, device), Tensor());
 }
@@ -117,16 +117,16 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> attention_backward(
     std::optional<double> scale) {
   TORCH_CHECK_NOT_IMPLEMENTED(!wanted[3] || !bias.defined(),
                               "Fused attention has no gradient for its bias.");
-  const Options options(query, bias, is_causal, scale);
+  const SharedArguments shared(query, bias, is_causal, scale);
   // With the whole log-sum-exp as a row's maximum, its sum is 1.
   const Tensor ones = empty({}, c10::kFloat, query.device().index()).fill_(1).expand_as(logsumexp);
   const Tensor of_query = at::empty_like(query);
   const Tensor of_key = at::empty_like(key);
   const Tensor of_value = at::empty_like(value);
-  launch(ACLNN(FlashAttentionScoreGrad), query, key, value, grad, options.pse, kept, nullptr,
-         options.triangle, repeated(logsumexp), repeated(ones), nullptr, out, nullptr,
-         options.scale, 1 - dropout_p, kUnboundedWindow, options.next_tokens, query.size(1), "BNSD",
-         0, options.sparse_mode, of_query, of_key, of_value, nullptr);
+  launch(ACLNN(FlashAttentionScoreGrad), query, key, value, grad, shared.pse, kept, nullptr,
+         shared.triangle, repeated(logsumexp), repeated(ones), nullptr, out, nullptr, shared.scale,
+         1 - dropout_p, kUnboundedWindow, shared.next_tokens, query.size(1), "BNSD", 0,
+         shared.sparse_mode, of_query, of_key, of_value, nullptr);
   return {of_query, of_key, of_value, Tensor()};
 }
 

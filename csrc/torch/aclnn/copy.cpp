@@ -10,6 +10,7 @@
 #include "aclnnop/aclnn_neg.h"
 #include "torch/aclnn/launch.h"
 #include "torch/rules/chip_rules.h"
+#include "torch/tensor/constant.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {
@@ -96,7 +97,7 @@ void copy_on_device(const at::Tensor& destination, const at::Tensor& source) {
 }
 
 at::Tensor converted(const at::Tensor& tensor, c10::ScalarType dtype, c10::Device device) {
-  if (tensor.is_cpu()) return tensor.to(dtype).to(device);
+  if (tensor.is_cpu()) return upload_constant(tensor.to(dtype), device.index());
   if (tensor.scalar_type() == dtype) return tensor;
   at::Tensor result = empty_as(tensor, dtype);
   copy_on_device(result, tensor);

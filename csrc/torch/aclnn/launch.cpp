@@ -1,27 +1,11 @@
 #include "torch/aclnn/launch.h"
 
-#include "hostnpu/operators.h"
 #include "torch/device/allocator.h"
-#include "torch/device/chip.h"
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
 #include "torch/tensor/extent.h"
 
 namespace hostnpu::backend {
-
-bool chip_has(std::string_view name) {
-  struct Query {
-    std::string_view name;
-    std::string_view chips;
-    bool exists = false;
-  } query{name, chip_info().family};
-  const auto visit = [](const hostnpuOperator* row, void* context) {
-    auto& query = *static_cast<Query*>(context);
-    if (row->name == query.name && row->chips == query.chips) query.exists = row->exists;
-  };
-  check(hostnpuVisitOperators(visit, &query), "hostnpuVisitOperators");
-  return query.exists;
-}
 
 namespace detail {
 namespace {
@@ -37,13 +21,41 @@ aclScalar* create_scalar(T value, aclDataType dtype) {
   return created(aclCreateScalar(&value, dtype), "aclCreateScalar");
 }
 
+aclScalar* describe_scalar(const c10::Scalar& scalar) {
+  switch (scalar.type()) {
+    case c10::kBool:
+      return create_scalar(scalar.toBool(), ACL_BOOL);
+    case c10::kLong:
+      return create_scalar(scalar.toLong(), ACL_INT64);
+    case c10::kComplexDouble:
+      return create_scalar(scalar.toComplexDouble(), ACL_COMPLEX128);
+    default:
+      return create_scalar(scalar.toDouble(), ACL_DOUBLE);
+  }
+}
+
+// The list owns its items, once it exists.
+template <class Values, class CreateItem, class List, class Item>
+List* create_list(const Values& values, const CreateItem& create_item,
+                  List* (*create)(const Item* const*, uint64_t),
+                  aclnnStatus (*destroy_item)(const Item*)) {
+  c10::SmallVector<const Item*, 8> items;
+  try {
+    for (const auto& value : values) items.push_back(create_item(value));
+    return created(create(items.data(), items.size()), "creating a list");
+  } catch (...) {
+    for (const Item* item : items) destroy_item(item);
+    throw;
+  }
+}
+
 [[noreturn]] void throw_refusal(const char* name, aclnnStatus status) {
   const char* recent = aclGetRecentErrMsg();
   const std::string_view messages = recent == nullptr ? "" : recent;
   const std::string_view newest = messages.substr(0, messages.find('\n'));
   const std::string text = c10::str("call ", name, " failed, error code is ", status,
                                     error_line(ErrorCode::AclCall), '\n', newest);
-  if (newest.ends_with(HOSTNPU_KERNEL_LIMIT)) throw NotNative(text);
+  if (status == HOSTNPU_ERROR_NOT_IMPLEMENTED) throw NotNative(text);
   TORCH_CHECK(false, text);
 }
 
@@ -85,28 +97,19 @@ OwnedTensor Describer::operator()(const Relabelled& view, bool written) {
 
 Owned<aclTensorList, aclDestroyTensorList> Describer::operator()(at::TensorList tensors,
                                                                  bool written) {
-  c10::SmallVector<const aclTensor*, 8> items;
-  try {
-    for (const at::Tensor& tensor : tensors) items.push_back(create(tensor, written));
-    return Owned<aclTensorList, aclDestroyTensorList>(
-        created(aclCreateTensorList(items.data(), items.size()), "aclCreateTensorList"));
-  } catch (...) {
-    for (const aclTensor* item : items) aclDestroyTensor(item);
-    throw;
-  }
+  const auto create_item = [&](const at::Tensor& tensor) { return create(tensor, written); };
+  return Owned<aclTensorList, aclDestroyTensorList>(
+      create_list(tensors, create_item, aclCreateTensorList, aclDestroyTensor));
+}
+
+Owned<aclScalarList, aclDestroyScalarList> Describer::operator()(c10::ArrayRef<c10::Scalar> scalars,
+                                                                 bool /*written*/) {
+  return Owned<aclScalarList, aclDestroyScalarList>(
+      create_list(scalars, describe_scalar, aclCreateScalarList, aclDestroyScalar));
 }
 
 OwnedScalar Describer::operator()(const c10::Scalar& scalar, bool /*written*/) {
-  switch (scalar.type()) {
-    case c10::kBool:
-      return OwnedScalar(create_scalar(scalar.toBool(), ACL_BOOL));
-    case c10::kLong:
-      return OwnedScalar(create_scalar(scalar.toLong(), ACL_INT64));
-    case c10::kComplexDouble:
-      return OwnedScalar(create_scalar(scalar.toComplexDouble(), ACL_COMPLEX128));
-    default:
-      return OwnedScalar(create_scalar(scalar.toDouble(), ACL_DOUBLE));
-  }
+  return OwnedScalar(describe_scalar(scalar));
 }
 
 OwnedScalar Describer::operator()(const std::optional<c10::Scalar>& scalar, bool written) {
@@ -123,6 +126,12 @@ Owned<aclBoolArray, aclDestroyBoolArray> Describer::operator()(c10::ArrayRef<boo
                                                                bool /*written*/) {
   return Owned<aclBoolArray, aclDestroyBoolArray>(
       created(aclCreateBoolArray(flags.data(), flags.size()), "aclCreateBoolArray"));
+}
+
+Owned<aclFloatArray, aclDestroyFloatArray> Describer::operator()(c10::ArrayRef<float> values,
+                                                                 bool /*written*/) {
+  return Owned<aclFloatArray, aclDestroyFloatArray>(
+      created(aclCreateFloatArray(values.data(), values.size()), "aclCreateFloatArray"));
 }
 
 void run(const char* name, const Planned& planned, SecondPhase second_phase,

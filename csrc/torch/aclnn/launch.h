@@ -4,11 +4,11 @@
 #include <ATen/core/Tensor.h>
 
 #include <optional>
-#include <string_view>
 #include <type_traits>
 
 #include "aclnn/aclnn_base.h"
 #include "torch/device/dtype.h"
+#include "torch/device/rows.h"
 
 // The arguments of `launch` are checked against the real prototype, so include its header.
 #define ACLNN(name) \
@@ -33,9 +33,6 @@ class NotNative : public c10::Error {
  public:
   explicit NotNative(const std::string& message = "not a native case") : c10::Error(message) {}
 };
-
-// Whether the simulated chip has the operator of this C name. Slow: keep the answer.
-bool chip_has(std::string_view name);
 
 // A tensor's memory under another description. The offset counts elements of `dtype`.
 struct Relabelled {
@@ -78,6 +75,10 @@ class Describer {
   OwnedScalar operator()(const std::optional<c10::Scalar>& scalar, bool /*written*/);
   Owned<aclIntArray, aclDestroyIntArray> operator()(c10::IntArrayRef values, bool /*written*/);
   Owned<aclBoolArray, aclDestroyBoolArray> operator()(c10::ArrayRef<bool> flags, bool /*written*/);
+  Owned<aclFloatArray, aclDestroyFloatArray> operator()(c10::ArrayRef<float> values,
+                                                        bool /*written*/);
+  Owned<aclScalarList, aclDestroyScalarList> operator()(c10::ArrayRef<c10::Scalar> scalars,
+                                                        bool /*written*/);
 
   c10::DeviceIndex device() const { return device_; }
 

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "torch/aclnn/launch.h"
+#include "torch/device/status.h"
 
 namespace hostnpu::backend {
 
-// As `launch`, but an index out of range is an IndexError, which programs written for the CPU
-// catch.
+// As `launch`. The only fault of these kernels is an index out of range. It becomes an IndexError,
+// which programs written for the CPU catch.
 template <class... Arguments>
 void launch_lookup(const Arguments&... arguments) {
   try {
     launch(arguments...);
-  } catch (const c10::Error& error) {
-    TORCH_CHECK_INDEX(error.msg().find(" is out of bounds ") == std::string::npos, error.msg());
-    throw;
+  } catch (const KernelFault& fault) {
+    C10_THROW_ERROR(IndexError, fault.msg());
   }
 }
 

@@ -30,9 +30,9 @@ class GatedKernel final : public c10::OperatorKernel {
                   torch::jit::Stack* stack) {
     const size_t count = op.schema().arguments().size();
     const auto arguments = torch::jit::last(*stack, count);
-    const c10::DeviceIndex device = gate(op).admit(arguments);
+    const auto [device, needs_host] = gate(op).admit(arguments);
     // The rank that Mul and Fill refuse binds the program's calls, and not those of our kernels.
-    if (InsideKernel::active() && exceeds_operator_rank(arguments)) {
+    if (needs_host || (InsideKernel::active() && exceeds_operator_rank(arguments))) {
       return run_on_host(op, keys, device, stack);
     }
     Results results;

@@ -81,7 +81,7 @@ void native(const char* name, Result (*function)(Parameters...)) {
   });
 }
 
-// Runs its argument while the library loads: const Registration kFamily([] { native(...); });
+// Runs its argument while the library loads: const Registration kTopic([] { native(...); });
 struct Registration {
   explicit Registration(void (*register_all)()) { register_all(); }
 };

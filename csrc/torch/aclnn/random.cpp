@@ -17,10 +17,6 @@ namespace {
 
 using at::Tensor;
 
-// What torch_npu advances by for dropout. Any step would do for a tensor of any size, since each
-// offset names a sequence of its own.
-constexpr int64_t kOffsetStep = 10;
-
 template <class Operator>
 Tensor draw(const Operator& op, const Tensor& self, double first, double second,
             const std::optional<at::Generator>& generator) {
@@ -85,9 +81,9 @@ const Registration kRandom([] {
 }  // namespace
 
 at::Tensor dropout_mask(c10::IntArrayRef shape, double p, c10::ScalarType dtype,
-                        c10::DeviceIndex device, const std::optional<at::Generator>& generator) {
+                        c10::DeviceIndex device) {
   Tensor mask = empty({(c10::multiply_integers(shape) + 127) / 128 * 16}, c10::kByte, device);
-  const RandomState state = next_random_state(generator, device, kOffsetStep);
+  const RandomState state = next_random_state({}, device, kOffsetStep);
   launch(ACLNN(DropoutGenMaskV2), shape, p, state.seed, state.offset, dtype, mask);
   return mask;
 }

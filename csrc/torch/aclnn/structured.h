@@ -39,7 +39,7 @@ class Structured final : public compat::MetaBase<Meta> {
 
   const at::Tensor& maybe_get_output(int64_t index) override { return outputs_[index]; }
 
-  // Our operators take any strides, so exact ones are only a wish too.
+  // Our operators take any strides, so an output may keep other strides than these.
   void set_output_strided(int64_t index, c10::IntArrayRef sizes, c10::IntArrayRef strides,
                           at::TensorOptions options) override {
     set_output_raw_strided(index, sizes, strides, options);

@@ -19,7 +19,6 @@ using c10::CachingAllocator::StatType;
 
 constexpr size_t kMiB = size_t{1} << 20;
 constexpr size_t kGranule = 512;
-constexpr size_t kPadding = 32;  // torch_npu adds it to every request, except on the 950.
 constexpr size_t kLargestSmallBlock = kMiB;
 constexpr size_t kSmallSegment = 2 * kMiB;
 constexpr size_t kSmallestLoneBlock = 10 * kMiB;  // From here up, a block gets its own segment.
@@ -29,7 +28,7 @@ constexpr size_t kLargestRequest = size_t{1} << 63;  // Beyond any device; round
 size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }
 
 size_t block_size(size_t bytes) {
-  static const size_t padding = chip_info().family == std::string_view("950") ? 0 : kPadding;
+  static const size_t padding = chip_traits().allocationPadding;
   return round_up(std::min(bytes, kLargestRequest) + padding, kGranule);
 }
 

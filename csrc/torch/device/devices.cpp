@@ -87,6 +87,18 @@ const hostnpuInfo& chip_info() {
   return fixed_info;
 }
 
+const hostnpuChipTraits& chip_traits() {
+  initialize();
+  static const hostnpuChipTraits& fixed = read_traits();
+  return fixed;
+}
+
+const hostnpuChipTraits& read_traits() {
+  const hostnpuChipTraits* traits = nullptr;
+  check(hostnpuGetChipTraits(&traits), "hostnpuGetChipTraits");
+  return *traits;
+}
+
 c10::DeviceIndex device_count() {
   const bool fixed = phase.load(std::memory_order_acquire) != Phase::Fresh;
   return static_cast<c10::DeviceIndex>(fixed ? fixed_info.deviceCount : read_info().deviceCount);

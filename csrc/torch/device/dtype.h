@@ -37,4 +37,9 @@ constexpr aclDataType to_acl(c10::ScalarType type) {
   // clang-format on
 }
 
+// For the C API's sets of dtypes, in which bit n stands for the aclDataType numbered n.
+constexpr bool has_dtype(uint64_t set, c10::ScalarType type) {
+  return to_acl(type) != ACL_DT_UNDEFINED && (set >> to_acl(type) & 1) != 0;
+}
+
 }  // namespace hostnpu::backend

@@ -12,7 +12,7 @@
 namespace hostnpu::backend {
 namespace {
 
-constexpr int64_t kOffsetStep = 4;
+constexpr int64_t kOffsetAlignment = 4;
 
 static_assert(sizeof(RandomState) == 16, "Checkpoints hold these bytes, in torch_npu's layout");
 
@@ -50,9 +50,9 @@ class Generator final : public c10::GeneratorImpl {
 
  private:
   void assign(RandomState state) {
-    TORCH_CHECK(state.offset >= 0 && state.offset % kOffsetStep == 0,
-                "The offset of an npu generator must be a non-negative multiple of ", kOffsetStep,
-                ", but got ", state.offset);
+    TORCH_CHECK(state.offset >= 0 && state.offset % kOffsetAlignment == 0,
+                "The offset of an npu generator must be a non-negative multiple of ",
+                kOffsetAlignment, ", but got ", state.offset);
     state_ = state;
   }
 
@@ -87,7 +87,8 @@ RandomState next_random_state(const std::optional<at::Generator>& generator,
   c10::GeneratorImpl& impl = *source.unsafeGetGeneratorImpl();
   const std::lock_guard lock(impl.mutex_);
   const uint64_t offset = impl.get_offset();
-  impl.set_offset(offset + (increment + kOffsetStep - 1) / kOffsetStep * kOffsetStep);
+  impl.set_offset(offset +
+                  (increment + kOffsetAlignment - 1) / kOffsetAlignment * kOffsetAlignment);
   return {impl.current_seed(), static_cast<int64_t>(offset)};
 }
 

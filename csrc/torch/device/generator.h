@@ -13,6 +13,10 @@ struct RandomState {
   int64_t offset;
 };
 
+// What torch_npu advances by for dropout. Any step would do for a tensor of any size, since each
+// offset names a sequence of its own.
+inline constexpr int64_t kOffsetStep = 10;
+
 // The state for one random operator, from `generator` or else the device's default one, whose
 // offset then advances by `increment` rounded up to a multiple of 4. Refuses a generator of another
 // device type.

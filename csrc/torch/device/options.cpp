@@ -1,5 +1,7 @@
 #include "torch/device/options.h"
 
+#include "torch/device/chip.h"
+
 #include <c10/util/Exception.h>
 #include <c10/util/StringUtil.h>
 #include <c10/util/env.h>
@@ -101,7 +103,7 @@ void read_allocator_settings(Options& result) {
 
 void check_overflow_mode(const hostnpuInfo& chip) {
   const bool saturate = read_level("INF_NAN_MODE_ENABLE", 1) == 0;
-  if (!saturate || (chip.family != "A2"sv && chip.family != "A3"sv)) return;
+  if (!saturate || !read_traits().guardsSaturation) return;
   TORCH_CHECK(read_level("INF_NAN_MODE_FORCE_DISABLE", 0) == 1, "INF_NAN_MODE_ENABLE is 0; on ",
               chip.soc, " it accepts only 1, unless INF_NAN_MODE_FORCE_DISABLE=1.");
   TORCH_WARN("hostnpu does not simulate saturation mode: an overflow still gives inf.");

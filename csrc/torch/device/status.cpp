@@ -9,7 +9,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "acl/acl.h"
+#include "hostnpu/hostnpu.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -54,11 +54,19 @@ std::string error_line(ErrorCode code) {
   return line.str();
 }
 
+std::string message_of(const std::exception& error) {
+  const auto* own = dynamic_cast<const c10::Error*>(&error);
+  return own == nullptr ? error.what() : own->what_without_backtrace();
+}
+
 void throw_status(aclError status, const char* call) {
   const char* recent = aclGetRecentErrMsg();
   const std::string reason = recent == nullptr ? "" : std::string("\n") + recent;
-  TORCH_CHECK(false, "call ", call, " failed, error code is ", status, reason,
-              error_line(ErrorCode::AclCall));
+  const std::string message = c10::str("call ", call, " failed, error code is ", status, reason,
+                                       error_line(ErrorCode::AclCall));
+  if (status == ACL_ERROR_RT_VECTOR_CORE_EXCEPTION) throw KernelFault(message);
+  TORCH_CHECK_WITH(DistBackendError, status != HOSTNPU_ERROR_COMMUNICATION, message);
+  TORCH_CHECK(false, message);
 }
 
 }  // namespace hostnpu::backend

@@ -1,6 +1,8 @@
 // Turns statuses of the C API into exceptions, in the shape that torch_npu gives them.
 #pragma once
 
+#include <c10/util/Exception.h>
+
 #include <string>
 
 #include "acl/acl_base.h"
@@ -26,7 +28,16 @@ enum class ErrorCode {
 // The line that ends the vendor's messages, with a newline before it.
 std::string error_line(ErrorCode code);
 
-// Throws c10::Error with the status and this thread's recent error message.
+// A task failed while it ran.
+class KernelFault : public c10::Error {
+ public:
+  explicit KernelFault(const std::string& message) : c10::Error(message) {}
+};
+
+// Without the C++ backtrace.
+std::string message_of(const std::exception& error);
+
+// Throws a c10::Error with the status and this thread's recent error message.
 [[noreturn]] void throw_status(aclError status, const char* call);
 
 inline void check(aclError status, const char* call) {

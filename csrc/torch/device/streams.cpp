@@ -22,8 +22,8 @@ struct Known {
 };
 
 struct Pool {
-  std::array<c10::StreamId, kPoolSize> ids{};  // kDefaultId until the slot's first turn.
-  size_t turns = 0;
+  std::array<c10::StreamId, kPoolSize> ids{};  // kDefaultId until the slot's first use.
+  size_t handed_out = 0;
 };
 
 struct DeviceStreams {
@@ -119,7 +119,7 @@ c10::Stream stream_from_pool(c10::DeviceIndex device, int priority) {
   const std::lock_guard lock(registry().mutex);
   DeviceStreams& streams = registry().devices[device];
   Pool& pool = priority < 0 ? streams.urgent : streams.normal;
-  c10::StreamId& id = pool.ids[pool.turns++ % kPoolSize];
+  c10::StreamId& id = pool.ids[pool.handed_out++ % kPoolSize];
   if (id == kDefaultId) {
     aclrtStream handle = nullptr;
     check(aclrtCreateStream(&handle), "aclrtCreateStream");

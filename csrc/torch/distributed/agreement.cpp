@@ -38,9 +38,10 @@ struct Statement {
 
   Statement() = default;
 
-  Statement(const Plan& plan, std::string_view why_refused) : consistent(plan.consistent ? 1 : 0) {
-    for (const char letter : plan.terms) terms = mix(terms, static_cast<unsigned char>(letter));
-    plan.passed.copy(passed.data(), passed.size() - 1);
+  Statement(const Schedule& schedule, std::string_view why_refused)
+      : consistent(schedule.consistent ? 1 : 0) {
+    for (const char letter : schedule.terms) terms = mix(terms, static_cast<unsigned char>(letter));
+    schedule.passed.copy(passed.data(), passed.size() - 1);
     why_refused.copy(refusal.data(), refusal.size() - 1);
   }
 
@@ -60,13 +61,13 @@ Buffer bytes_of(T* objects, size_t count = 1) {
 // Every rank's statement and links. Each rank judges the same table, and so judges alike.
 class Table {
  public:
-  Table(const Plan& plan, std::string_view refusal, const Membership& group)
+  Table(const Schedule& schedule, std::string_view refusal, const Membership& group)
       : group_(group),
         statements_(group.size()),
         links_(group.size(), std::vector<Link>(group.size())) {
-    statements_[group.rank] = Statement(plan, refusal);
-    for (const Message& send : plan.sends) links_[group.rank][send.peer].sent.add(send.buffer);
-    for (const Message& receive : plan.receives) {
+    statements_[group.rank] = Statement(schedule, refusal);
+    for (const Message& send : schedule.sends) links_[group.rank][send.peer].sent.add(send.buffer);
+    for (const Message& receive : schedule.receives) {
       links_[group.rank][receive.peer].expected.add(receive.buffer);
     }
   }
@@ -141,35 +142,35 @@ class Table {
   std::vector<std::vector<Link>> links_;
 };
 
-[[noreturn]] void disagree(const Plan& plan, const std::string& calls) {
+[[noreturn]] void disagree(const Schedule& schedule, const std::string& calls) {
   throw Disagreement(
       {__func__, __FILE__, __LINE__},
-      c10::str(plan.name, ": The calls of the ranks do not match, so no data was transferred.",
+      c10::str(schedule.name, ": The calls of the ranks do not match, so no data was transferred.",
                calls, error_line(ErrorCode::DistributedParameter)));
 }
 
 }  // namespace
 
-void agree_with_all(const Plan& plan, std::string_view refusal, const Membership& group,
+void agree_with_all(const Schedule& schedule, std::string_view refusal, const Membership& group,
                     Transport& transport, Timeout timeout) {
-  Table table(plan, refusal, group);
+  Table table(schedule, refusal, group);
   table.share(transport, timeout);
   if (table.agrees()) return;
-  if (!table.is_ahead(group.rank)) disagree(plan, table.describe());
-  agree_with_all(plan, {}, group, transport, timeout);
+  if (!table.is_ahead(group.rank)) disagree(schedule, table.describe());
+  agree_with_all(schedule, {}, group, transport, timeout);
 }
 
-void agree_with_peer(const Plan& plan, const Membership& group, Transport& transport,
+void agree_with_peer(const Schedule& schedule, const Membership& group, Transport& transport,
                      Timeout timeout) {
-  const bool sending = !plan.sends.empty();
-  const Message& payload = sending ? plan.sends.front() : plan.receives.front();
-  Statement mine(plan, {});
+  const bool sending = !schedule.sends.empty();
+  const Message& payload = sending ? schedule.sends.front() : schedule.receives.front();
+  Statement mine(schedule, {});
   Statement theirs;
   const Message out{payload.peer, bytes_of(&mine), payload.channel + (sending ? 0 : 1)};
   const Message in{payload.peer, bytes_of(&theirs), payload.channel + (sending ? 1 : 0)};
   transport.exchange({&out, 1}, {&in, 1}, timeout);
   if (mine.terms == theirs.terms) return;
-  disagree(plan,
+  disagree(schedule,
            c10::str("\n  rank ", group.global_ranks[group.rank], ": ", mine.passed.data(),
                     "\n  rank ", group.global_ranks[payload.peer], ": ", theirs.passed.data()));
 }

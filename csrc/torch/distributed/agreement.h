@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "torch/distributed/call.h"
+#include "torch/distributed/collective.h"
 #include "torch/distributed/transport.h"
 
 namespace hostnpu::backend::hccl {
@@ -26,11 +26,11 @@ struct Disagreement : c10::Error {
 };
 
 // `refusal` is why this rank's previous collective was refused, or empty.
-void agree_with_all(const Plan& plan, std::string_view refusal, const Membership& group,
+void agree_with_all(const Schedule& schedule, std::string_view refusal, const Membership& group,
                     Transport& transport, Timeout timeout);
 
-// For a plan of one message, whose channel is used, with the next one for the other direction.
-void agree_with_peer(const Plan& plan, const Membership& group, Transport& transport,
+// For a schedule of one message, whose channel is used, with the next one for the other direction.
+void agree_with_peer(const Schedule& schedule, const Membership& group, Transport& transport,
                      Timeout timeout);
 
 }  // namespace hostnpu::backend::hccl

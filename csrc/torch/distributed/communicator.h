@@ -1,9 +1,9 @@
 // Runs the calls of one group: on a stream for the program, and on a thread in fact.
 //
-// A call is declared on the group's stream when it is made, which is what traces and the race
-// checker see. Its data moves later, on a lane, because the host must not wait for other ranks
-// unless the program does. Meanwhile the runtime holds back whatever touches the same memory, so
-// even a program that forgets to wait gets its answer in program order.
+// A call is a task on the group's stream, which is what traces and the race checker see. Its body
+// only passes the work to a lane, a thread that may wait for other ranks. Until the lane is done,
+// the task's hold blocks any stream that waits for the call or touches the same memory. So even a
+// program that forgets to wait gets its answer in program order.
 #pragma once
 
 #include <c10/core/Stream.h>
@@ -18,16 +18,22 @@
 #include <vector>
 
 #include "torch/device/event.h"
-#include "torch/distributed/agreement.h"
-#include "torch/distributed/call.h"
-#include "torch/distributed/lanes.h"
+#include "torch/distributed/collective.h"
+#include "torch/distributed/exchange.h"
 
 namespace hostnpu::backend::hccl {
+
+// How a call ended. The lane sets it before it releases the hold.
+struct Outcome {
+  std::exception_ptr failure;
+  std::atomic<bool> reported = false;
+};
 
 // A call that has been started.
 class Operation {
  public:
-  Operation(c10::Stream stream, std::vector<at::Tensor> tensors, std::shared_future<void> outcome);
+  Operation(c10::Stream stream, std::vector<at::Tensor> tensors, hostnpuHold* hold,
+            std::shared_ptr<Outcome> outcome, std::shared_future<void> end);
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   ~Operation();
@@ -37,19 +43,27 @@ class Operation {
   // Whether the transfer has ended, well or not, within `patience`. Orders nothing.
   bool has_ended(Timeout patience = {}) const;
 
+  void await_end() const { end_.wait(); }
+
   // Waits for the end, and gives the failure or null. Orders nothing.
   std::exception_ptr finish();
 
-  // Make the current stream, or the host, come after the call.
-  void order_current_stream() const;
+  // Makes the current stream come after the call, and returns at once. A failure that comes later
+  // is a fault of that stream.
+  void order_current_stream();
   void order_host() const;
+
+  // Whether the program has relied on it, so that it must not be cancelled.
+  bool is_awaited() const { return awaited_; }
 
  private:
   c10::Stream stream_;
   Event event_;
-  std::vector<at::Tensor> tensors_;  // Kept from reuse until the transfer has ended.
-  std::shared_future<void> outcome_;
-  std::atomic<bool> finished_ = false;
+  std::vector<at::Tensor> tensors_;  // Kept from reuse until the call has been waited for.
+  hostnpuHold* hold_;
+  std::shared_ptr<Outcome> outcome_;
+  std::shared_future<void> end_;
+  std::atomic<bool> awaited_ = false;
 };
 
 class Communicator {
@@ -59,30 +73,26 @@ class Communicator {
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator();
 
-  std::shared_ptr<Operation> start(Call call, Timeout timeout);
+  std::shared_ptr<Operation> start(Collective call, Timeout timeout);
 
   // Keeps the reason for the ranks that may be waiting in a collective that was refused here.
   void note_refusal(std::string_view reason);
 
-  // Gives the calls under way up to `patience` to end, then cancels them and refuses new ones.
+  // Lets the calls that were waited for end, and gives the others up to `patience`. Then aborts.
   void close(Timeout patience);
+
+  // Cancels the calls under way, and refuses new ones.
+  void abort();
 
  private:
   c10::Stream stream_for(c10::DeviceIndex device, int peer);
-  void run(const Plan& plan, bool paired, std::string_view refusal, Timeout timeout);
-  void transfer(const Plan& plan, Timeout timeout);
-  void fail(std::string reason);
-  void check_health(const std::string& name);
 
-  Membership group_;
-  std::unique_ptr<Transport> transport_;
-  Lanes lanes_;
+  std::shared_ptr<Exchange> exchange_;
 
   std::mutex mutex_;
   std::map<std::pair<c10::DeviceIndex, int>, c10::Stream> streams_;
   std::list<std::shared_ptr<Operation>> under_way_;
   std::string refusal_;
-  std::string failure_;  // After one, the ranks may be out of step for good.
 };
 
 }  // namespace hostnpu::backend::hccl

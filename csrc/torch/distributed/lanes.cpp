@@ -15,7 +15,7 @@ struct Lanes::State {
   static constexpr std::chrono::seconds kIdleLife{1};
 
   struct Lane {
-    std::deque<std::packaged_task<void()>> jobs;
+    std::deque<std::function<void()>> jobs;
     std::condition_variable posted;
   };
 
@@ -23,7 +23,7 @@ struct Lanes::State {
     std::unique_lock lock(mutex);
     Lane& lane = lanes[key];
     while (lane.posted.wait_for(lock, kIdleLife, [&] { return !lane.jobs.empty(); })) {
-      std::packaged_task<void()> job = std::move(lane.jobs.front());
+      std::function<void()> job = std::move(lane.jobs.front());
       lane.jobs.pop_front();
       lock.unlock();
       job();
@@ -38,7 +38,7 @@ struct Lanes::State {
 
 Lanes::Lanes() : state_(std::make_shared<State>()) {}
 
-void Lanes::post(int64_t lane, std::packaged_task<void()> job) {
+void Lanes::post(int64_t lane, std::function<void()> job) {
   const std::lock_guard lock(state_->mutex);
   if (!state_->lanes.contains(lane)) std::thread(&State::serve, state_, lane).detach();
   State::Lane& queue = state_->lanes[lane];

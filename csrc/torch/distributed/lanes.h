@@ -1,8 +1,9 @@
-// Queues of jobs that block. The jobs of one lane run in order, and no lane holds up another.
+// A lane is a queue of jobs with a thread of its own. Its jobs run in order, and may block without
+// delaying any other lane.
 #pragma once
 
 #include <cstdint>
-#include <future>
+#include <functional>
 #include <memory>
 
 namespace hostnpu::backend::hccl {
@@ -12,7 +13,7 @@ class Lanes {
   Lanes();
 
   // The job still runs if this object is destroyed first.
-  void post(int64_t lane, std::packaged_task<void()> job);
+  void post(int64_t lane, std::function<void()> job);
 
  private:
   struct State;

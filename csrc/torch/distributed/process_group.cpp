@@ -1,4 +1,4 @@
-// Each collective of c10d, described as a Call.
+// Each collective of c10d, described as a Collective.
 #include "torch/distributed/process_group.h"
 
 #include <atomic>
@@ -28,13 +28,13 @@ constexpr Timeout kShutdownPatience = std::chrono::seconds(10);
 
 // c10d passes lists where it once allowed several devices to a process.
 template <class T>
-const T& only(const Call& call, const std::vector<T>& list) {
+const T& only(const Collective& call, const std::vector<T>& list) {
   TORCH_CHECK(list.size() == 1, call.name(), ": Expected one tensor or list, but got ", list.size(),
               error_line(ErrorCode::DistributedParameter));
   return list.front();
 }
 
-void check_pairs(const Call& call, size_t outputs, size_t inputs) {
+void check_pairs(const Collective& call, size_t outputs, size_t inputs) {
   TORCH_CHECK(outputs == inputs, call.name(), ": Got ", outputs, " outputs for ", inputs, " inputs",
               error_line(ErrorCode::DistributedParameter));
 }
@@ -45,7 +45,7 @@ Tensors flatten(const TensorLists& lists) {
   return tensors;
 }
 
-double premul_factor(const Call& call, const c10d::ReduceOp& op) {
+double premul_factor(const Collective& call, const c10d::ReduceOp& op) {
   const auto* given = dynamic_cast<const c10d::PreMulSumSupplement*>(op.supplement_.get());
   TORCH_CHECK(given != nullptr, call.name(), ": ReduceOp.PREMUL_SUM needs a factor",
               error_line(ErrorCode::DistributedParameter));
@@ -53,7 +53,7 @@ double premul_factor(const Call& call, const c10d::ReduceOp& op) {
                                         : given->double_factor;
 }
 
-Reducer reducer_of(const Call& call, const c10d::ReduceOp& op) {
+Reducer reducer_of(const Collective& call, const c10d::ReduceOp& op) {
   using Op = c10d::ReduceOp;
   switch (op.op_) {
     case Op::SUM:
@@ -92,10 +92,10 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   void setTimeout(Timeout timeout) override { options_->timeout = timeout; }
   uint64_t getSequenceNumberForGroup() override { return sequence_; }
   void shutdown() override { communicator_.close(kShutdownPatience); }
-  void abort() override { communicator_.close({}); }
+  void abort() override { communicator_.abort(); }
 
   Handle broadcast(Tensors& tensors, const c10d::BroadcastOptions& options) override {
-    return collective("broadcast", OpType::BROADCAST, tensors, options, [&](Call& call) {
+    return collective("broadcast", OpType::BROADCAST, tensors, options, [&](Collective& call) {
       const int root = call.root(options.rootRank);
       const Buffer buffer = call.open(only(call, tensors), rank_ == root ? kRead : kWrite);
       if (rank_ == root) call.send_to_all(buffer);
@@ -104,7 +104,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   }
 
   Handle allreduce(Tensors& tensors, const c10d::AllreduceOptions& options) override {
-    return collective("all_reduce", OpType::ALLREDUCE, tensors, options, [&](Call& call) {
+    return collective("all_reduce", OpType::ALLREDUCE, tensors, options, [&](Collective& call) {
       const Reducer reducer = reducer_of(call, options.reduceOp);
       for (const at::Tensor& tensor : tensors) {
         const Buffer buffer = call.update(tensor);
@@ -123,7 +123,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   }
 
   Handle reduce(Tensors& tensors, const c10d::ReduceOptions& options) override {
-    return collective("reduce", OpType::REDUCE, tensors, options, [&](Call& call) {
+    return collective("reduce", OpType::REDUCE, tensors, options, [&](Collective& call) {
       const bool is_root = call.root(options.rootRank) == rank_;
       const at::Tensor& tensor = only(call, tensors);
       const Buffer buffer = is_root ? call.update(tensor) : call.read(tensor);
@@ -134,26 +134,28 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle allgather(TensorLists& outputs, Tensors& inputs,
                    const c10d::AllgatherOptions& options) override {
-    return collective("all_gather", OpType::ALLGATHER, flatten(outputs), options, [&](Call& call) {
-      call.send_to_all(call.read(only(call, inputs)));
-      call.receive_from_each(call.open_each(only(call, outputs), kWrite));
-    });
+    return collective("all_gather", OpType::ALLGATHER, flatten(outputs), options,
+                      [&](Collective& call) {
+                        call.send_to_all(call.read(only(call, inputs)));
+                        call.receive_from_each(call.open_each(only(call, outputs), kWrite));
+                      });
   }
 
   // Here each list of outputs holds all that one rank gives.
   Handle allgather_coalesced(TensorLists& outputs, Tensors& inputs,
                              const c10d::AllgatherOptions& options) override {
     const Tensors results = flatten(outputs);
-    return collective("all_gather", OpType::ALLGATHER_COALESCED, results, options, [&](Call& call) {
-      for (const at::Tensor& input : inputs) call.send_to_all(call.read(input));
-      if (!call.expect(std::cmp_equal(outputs.size(), size_), "it has ", outputs.size(),
-                       " lists of outputs for ", size_, " ranks")) {
-        return;
-      }
-      for (int rank = 0; rank < size_; ++rank) {
-        for (const at::Tensor& output : outputs[rank]) call.receive(rank, call.write(output));
-      }
-    });
+    return collective(
+        "all_gather", OpType::ALLGATHER_COALESCED, results, options, [&](Collective& call) {
+          for (const at::Tensor& input : inputs) call.send_to_all(call.read(input));
+          if (!call.expect(std::cmp_equal(outputs.size(), size_), "it has ", outputs.size(),
+                           " lists of outputs for ", size_, " ranks")) {
+            return;
+          }
+          for (int rank = 0; rank < size_; ++rank) {
+            for (const at::Tensor& output : outputs[rank]) call.receive(rank, call.write(output));
+          }
+        });
   }
 
   Handle all_gather_single(at::Tensor& output, at::Tensor& input,
@@ -165,19 +167,20 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle all_gather_single_coalesced(Tensors& outputs, Tensors& inputs,
                                      const c10d::AllgatherOptions& options) override {
-    return collective("all_gather", OpType::_ALLGATHER_BASE, outputs, options, [&](Call& call) {
-      check_pairs(call, outputs.size(), inputs.size());
-      for (size_t index = 0; index < inputs.size(); ++index) {
-        const Buffer input = call.read(inputs[index]);
-        call.send_to_all(input);
-        call.receive_from_each(call.split(call.write(outputs[index]), input.count));
-      }
-    });
+    return collective(
+        "all_gather", OpType::_ALLGATHER_BASE, outputs, options, [&](Collective& call) {
+          check_pairs(call, outputs.size(), inputs.size());
+          for (size_t index = 0; index < inputs.size(); ++index) {
+            const Buffer input = call.read(inputs[index]);
+            call.send_to_all(input);
+            call.receive_from_each(call.split(call.write(outputs[index]), input.count));
+          }
+        });
   }
 
   Handle gather(TensorLists& outputs, Tensors& inputs,
                 const c10d::GatherOptions& options) override {
-    return collective("gather", OpType::GATHER, flatten(outputs), options, [&](Call& call) {
+    return collective("gather", OpType::GATHER, flatten(outputs), options, [&](Collective& call) {
       const int root = call.root(options.rootRank);
       call.send(root, call.read(only(call, inputs)));
       if (rank_ == root) call.receive_from_each(call.open_each(only(call, outputs), kWrite));
@@ -186,7 +189,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle gather_single(at::Tensor& output, at::Tensor& input,
                        const c10d::GatherOptions& options) override {
-    return collective("gather", OpType::GATHER, {output}, options, [&](Call& call) {
+    return collective("gather", OpType::GATHER, {output}, options, [&](Collective& call) {
       const int root = call.root(options.rootRank);
       call.send(root, call.read(input));
       if (rank_ == root) call.receive_from_each(call.split(call.write(output), input.numel()));
@@ -195,7 +198,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle scatter(Tensors& outputs, TensorLists& inputs,
                  const c10d::ScatterOptions& options) override {
-    return collective("scatter", OpType::SCATTER, outputs, options, [&](Call& call) {
+    return collective("scatter", OpType::SCATTER, outputs, options, [&](Collective& call) {
       const int root = call.root(options.rootRank);
       if (rank_ == root) call.send_to_each(call.open_each(only(call, inputs), kRead));
       call.receive(root, call.write(only(call, outputs)));
@@ -204,10 +207,11 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle reduce_scatter(Tensors& outputs, TensorLists& inputs,
                         const c10d::ReduceScatterOptions& options) override {
-    return collective("reduce_scatter", OpType::REDUCE_SCATTER, outputs, options, [&](Call& call) {
-      std::vector<Buffer> parts = call.open_each(only(call, inputs), kRead);
-      keep_own_part(call, options.reduceOp, std::move(parts), only(call, outputs));
-    });
+    return collective(
+        "reduce_scatter", OpType::REDUCE_SCATTER, outputs, options, [&](Collective& call) {
+          std::vector<Buffer> parts = call.open_each(only(call, inputs), kRead);
+          keep_own_part(call, options.reduceOp, std::move(parts), only(call, outputs));
+        });
   }
 
   Handle reduce_scatter_single(at::Tensor& output, at::Tensor& input,
@@ -220,7 +224,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   Handle reduce_scatter_single_coalesced(Tensors& outputs, Tensors& inputs,
                                          const c10d::ReduceScatterOptions& options) override {
     const OpType type = OpType::_REDUCE_SCATTER_BASE;
-    return collective("reduce_scatter", type, outputs, options, [&](Call& call) {
+    return collective("reduce_scatter", type, outputs, options, [&](Collective& call) {
       check_pairs(call, outputs.size(), inputs.size());
       for (size_t index = 0; index < inputs.size(); ++index) {
         const at::Tensor& output = outputs[index];
@@ -232,7 +236,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle alltoall(Tensors& outputs, Tensors& inputs,
                   const c10d::AllToAllOptions& options) override {
-    return collective("all_to_all", OpType::ALLTOALL, outputs, options, [&](Call& call) {
+    return collective("all_to_all", OpType::ALLTOALL, outputs, options, [&](Collective& call) {
       call.send_to_each(call.open_each(inputs, kRead));
       call.receive_from_each(call.open_each(outputs, kWrite));
     });
@@ -241,15 +245,16 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   Handle all_to_all_single(at::Tensor& output, at::Tensor& input, std::vector<int64_t>& output_rows,
                            std::vector<int64_t>& input_rows,
                            const c10d::AllToAllOptions& options) override {
-    return collective("all_to_all", OpType::ALLTOALL_BASE, {output}, options, [&](Call& call) {
-      call.send_to_each(call.split_rows(input, kRead, input_rows));
-      call.receive_from_each(call.split_rows(output, kWrite, output_rows));
-    });
+    return collective("all_to_all", OpType::ALLTOALL_BASE, {output}, options,
+                      [&](Collective& call) {
+                        call.send_to_each(call.split_rows(input, kRead, input_rows));
+                        call.receive_from_each(call.split_rows(output, kWrite, output_rows));
+                      });
   }
 
   // Comparing their calls already makes the ranks meet.
   Handle barrier(const c10d::BarrierOptions& options) override {
-    return collective("barrier", OpType::BARRIER, {}, options, [&](Call& call) {
+    return collective("barrier", OpType::BARRIER, {}, options, [&](Collective& call) {
       if (!options.device_ids.empty()) {
         call.set_device(static_cast<c10::DeviceIndex>(options.device_ids.front()));
       } else if (bound_device_id_ && bound_device_id_->is_privateuseone()) {
@@ -259,7 +264,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   }
 
   Handle send(Tensors& tensors, int destination, int tag) override {
-    Call call("send", size_);
+    Collective call("send", size_);
     call.pair_with(destination, /*sending=*/true, tag);
     const Buffer buffer = call.read(only(call, tensors));
     call.agree_on(buffer.count, buffer.dtype);
@@ -268,7 +273,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   }
 
   Handle recv(Tensors& tensors, int source, int tag) override {
-    Call call("recv", size_);
+    Collective call("recv", size_);
     call.pair_with(source, /*sending=*/false, tag);
     const Buffer buffer = call.write(only(call, tensors));
     call.agree_on(buffer.count, buffer.dtype);
@@ -301,7 +306,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   template <class CallOptions, class Describe>
   Handle collective(std::string_view name, OpType type, const Tensors& results,
                     const CallOptions& options, const Describe& describe) {
-    Call call(name, size_);
+    Collective call(name, size_);
     try {
       describe(call);
     } catch (const c10::Error& error) {
@@ -310,19 +315,20 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
     }
     ++sequence_;
     const Timeout timeout = options.timeout > kNoTimeout ? options.timeout : options_->timeout;
-    Handle work = start(std::move(call), type, results, timeout);
-    if (!options.asyncOp) work->wait();
+    auto work = start(std::move(call), type, results, timeout);
+    if (!options.asyncOp) work->complete();
     return work;
   }
 
-  Handle start(Call call, OpType type, const Tensors& results, Timeout timeout) {
+  c10::intrusive_ptr<Work> start(Collective call, OpType type, const Tensors& results,
+                                 Timeout timeout) {
     Work::Operations operations{communicator_.start(std::move(call), timeout)};
     auto work = c10::make_intrusive<Work>(rank_, type, sequence_, std::move(operations), results);
     if (batch_) batch_->push_back(work);
     return work;
   }
 
-  void keep_own_part(Call& call, const c10d::ReduceOp& op, std::vector<Buffer> parts,
+  void keep_own_part(Collective& call, const c10d::ReduceOp& op, std::vector<Buffer> parts,
                      const at::Tensor& output) const {
     const Buffer buffer = call.write(output);
     call.expect(buffer.count == parts[rank_].count, "the output has ", buffer.count,

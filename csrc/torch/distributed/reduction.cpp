@@ -7,17 +7,19 @@
 #include <limits>
 
 #include "torch/device/chip.h"
+#include "torch/device/dtype.h"
 #include "torch/device/status.h"
-#include "torch/distributed/call.h"
+#include "torch/distributed/collective.h"
 
 namespace hostnpu::backend::hccl {
 namespace {
 
 std::vector<c10::ScalarType> reducible_dtypes() {
-  using enum c10::ScalarType;
-  std::vector dtypes{Bool, Byte, Char, Short, Int, Long, Half, Float};
-  if (chip_has_dtype(ACL_BF16)) dtypes.push_back(BFloat16);
-  if (std::string_view(chip_info().family) == "950") dtypes.insert(dtypes.end(), {Double, UInt64});
+  std::vector<c10::ScalarType> dtypes;
+  for (int number = 0; number < c10::NumScalarTypes; ++number) {
+    const auto dtype = static_cast<c10::ScalarType>(number);
+    if (has_dtype(chip_traits().reductionDtypes, dtype)) dtypes.push_back(dtype);
+  }
   return dtypes;
 }
 

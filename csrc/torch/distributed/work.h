@@ -1,4 +1,4 @@
-// Started calls as c10d's handle. Inline, as each file with c10d's headers is slow to build.
+// Started calls as c10d's handle.
 #pragma once
 
 #include <c10/core/StreamGuard.h>
@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "torch/device/streams.h"
+#include "torch/device/task.h"
 #include "torch/distributed/communicator.h"
 
 namespace hostnpu::backend::hccl {
@@ -39,21 +41,30 @@ class Work final : public c10d::Work {
 
   uint64_t getSequencenumber() const override { return sequence_; }
 
-  // The host does wait, so that a failure is raised here. But on a card only the current stream
-  // would, except for a barrier or with a timeout, and the program may rely on no more.
+  // As on a card, only the current stream waits. The host does too for a barrier, or with a
+  // timeout.
   bool wait(Timeout timeout) override {
+    if (is_point_to_point() && timeout <= kNoTimeout && !is_stream_blocked()) raise_failure();
     const bool bounded = timeout > kNoTimeout;
     for (const auto& operation : operations_) {
       TORCH_CHECK_WITH(DistBackendError, !bounded || operation->has_ended(timeout),
                        "hccl: wait() timed out after ", timeout.count(), " ms");
     }
-    if (const std::exception_ptr error = failure()) std::rethrow_exception(error);
+    const bool host_waits = bounded || opType_ == c10d::OpType::BARRIER;
+    if (host_waits || has_ended()) raise_failure();
     for (const auto& operation : operations_) {
       operation->order_current_stream();
-      if (bounded || opType_ == c10d::OpType::BARRIER) operation->order_host();
+      if (host_waits) operation->order_host();
     }
     c10d::Work::synchronize();
     return true;
+  }
+
+  // For a call without async_op. Like any task it runs at once unless its stream is blocked, so
+  // that a failure is raised by the call itself. The program may rely on no more than after `wait`.
+  void complete() {
+    if (!is_stream_blocked()) raise_failure();
+    wait(kNoTimeout);
   }
 
   void synchronize() override { wait(kNoTimeout); }
@@ -67,7 +78,7 @@ class Work final : public c10d::Work {
     for (const auto& operation : operations_) devices.push_back(operation->stream().device());
     auto future =
         c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors(), std::move(devices));
-    if (const std::exception_ptr error = failure()) {
+    if (const std::exception_ptr error = is_stream_blocked() ? nullptr : failure()) {
       future->setError(error);
       return future;
     }
@@ -81,8 +92,23 @@ class Work final : public c10d::Work {
   const Operations& operations() const { return operations_; }
 
  private:
+  // Its peer may never come, and then only this rank can say so.
+  bool is_point_to_point() const {
+    return opType_ == c10d::OpType::SEND || opType_ == c10d::OpType::RECV;
+  }
+
   bool has_ended() const {
     return std::ranges::all_of(operations_, [](const auto& each) { return each->has_ended(); });
+  }
+
+  bool is_stream_blocked() const {
+    return std::ranges::any_of(operations_, [](const auto& each) {
+      return would_wait({}, current_stream(each->stream().device_index()));
+    });
+  }
+
+  void raise_failure() const {
+    if (const std::exception_ptr error = failure()) std::rethrow_exception(error);
   }
 
   std::exception_ptr failure() const {

@@ -183,6 +183,13 @@ at::Tensor Aliases::to_device(const at::Tensor& result) {
   return device;
 }
 
+void Aliases::fix_sizes() {
+  for (const auto& [device, host] : storages_) {
+    host.unsafeGetStorageImpl()->set_resizable(false);
+    host.unsafeGetStorageImpl()->set_allocator(nullptr);
+  }
+}
+
 c10::SmallVector<hostnpuOperand, 6> Aliases::operands() const {
   c10::SmallVector<hostnpuOperand, 6> operands;
   for (const auto& [tensor, host, access] : tensors_) {

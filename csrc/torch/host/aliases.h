@@ -29,6 +29,9 @@ class Aliases final : private c10::Allocator {
   // The argument that `result` stands for, or a view of one, or else a copy in a new device block.
   at::Tensor to_device(const at::Tensor& result);
 
+  // For aliases that outlive this object, which then can no longer give them memory.
+  void fix_sizes();
+
   // The strided arguments and results, which point into tensors that this object keeps alive.
   c10::SmallVector<hostnpuOperand, 6> operands() const;
 

@@ -1,6 +1,5 @@
 #include "torch/host/capacity.h"
 
-#include <ATen/EmptyTensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
@@ -9,6 +8,7 @@
 
 #include "torch/device/allocator.h"
 #include "torch/device/chip.h"
+#include "torch/host/meta.h"
 #include "torch/rules/boxed_tensors.h"
 
 namespace hostnpu::backend {
@@ -43,28 +43,14 @@ size_t unallocated_bytes(c10::DeviceIndex device) {
   return chip_info().capacity - stats.allocated_bytes[kAllPools].current;
 }
 
-at::Tensor to_meta(const at::Tensor& tensor) {
-  if (!tensor.is_privateuseone()) return tensor;
-  return at::detail::empty_strided_meta(tensor.sizes(), tensor.strides(), tensor.scalar_type());
-}
-
-// Nothing if the sizes depend on the data, or PyTorch has no formula for them.
 std::optional<std::vector<size_t>> result_sizes(const c10::OperatorHandle& op,
                                                 c10::ArrayRef<c10::IValue> arguments) {
-  torch::jit::Stack stack;
-  try {
-    for (const c10::IValue& argument : arguments) {
-      stack.push_back(argument.isDevice() ? c10::Device(c10::kMeta)
-                                          : map_tensors(argument, to_meta));
-    }
-    op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::Meta), &stack);
-  } catch (const std::exception&) {
-    return std::nullopt;
-  }
+  const std::optional<MetaCall> meta = call_meta(op, arguments);
+  if (!meta) return std::nullopt;
   std::vector<size_t> sizes;
-  for (size_t position = 0; position < stack.size(); ++position) {
+  for (size_t position = 0; position < meta->results.size(); ++position) {
     if (op.schema().returns()[position].alias_info() != nullptr) continue;
-    for_each_tensor(stack[position], [&](const at::Tensor& result) {
+    for_each_tensor(meta->results[position], [&](const at::Tensor& result) {
       sizes.push_back(result.numel() * result.itemsize());
     });
   }

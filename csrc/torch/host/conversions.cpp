@@ -105,14 +105,14 @@ void sparse_reduce_with_indices(const c10::OperatorHandle& op, c10::DispatchKeyS
 }  // namespace
 
 HostKernel host_kernel(const c10::OperatorHandle& op) {
-  const std::string_view name = family_name(op.operator_name());
+  const std::string_view name = base_name(op.operator_name());
   if (name == "histc") return histc_of_integers;
   if (name == "_sparse_mm_reduce_impl") return sparse_reduce_with_indices;
   if (name == "_softmax" || name == "_log_softmax") return softmax_to_float;
   if (name == "_softmax_backward_data" || name == "_log_softmax_backward_data") {
     return softmax_backward_to_half;
   }
-  const auto is_prefix = [&](std::string_view family) { return name.starts_with(family); };
+  const auto is_prefix = [&](std::string_view base) { return name.starts_with(base); };
   return std::ranges::any_of(kLackingHalf, is_prefix) ? half_as_float : run_unchanged;
 }
 

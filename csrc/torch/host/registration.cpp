@@ -60,7 +60,7 @@ bool is_aten(const c10::OperatorName& name) { return name.getNamespace() == "ate
 
 void route(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
-  run_on_host(op, keys, Gate::of(op).admit(arguments), stack);
+  run_on_host(op, keys, Gate::of(op).admit(arguments).device, stack);
 }
 
 // Only aten's kernels are known not to keep an argument, whose alias would outlive its memory.
@@ -90,19 +90,20 @@ void arrange_sparse(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Sta
   op.redispatchBoxed(c10::DispatchKeySet(cpu_key(keys)), stack);
 }
 
-// A composite kernel outranks the fallback, so these operators have to be claimed by name.
+// The dispatcher prefers a composite kernel to the fallback, so these operators have to be claimed
+// by name.
 //
 // The functional form of a structured operator is left to its composite, which allocates on the
 // device and calls the out= form: the capacity is checked first, and no result has to be copied.
-// So is the in-place form when there are native kernels in the family for it to reach.
-bool needs_claim(const c10::OperatorHandle& op, bool family_is_native) {
+// So is the in-place form when there are native kernels of that name for it to reach.
+bool needs_claim(const c10::OperatorHandle& op, bool base_is_native) {
   const auto has = [&](DispatchKey key) { return op.hasKernelForDispatchKey(key); };
-  if (contains(kCpuOnlyComposites, family_name(op.operator_name()))) {
+  if (contains(kCpuOnlyComposites, base_name(op.operator_name()))) {
     return has(DispatchKey::CompositeExplicitAutograd);
   }
   if (!has(DispatchKey::CPU)) return false;
   if (has(DispatchKey::CompositeExplicitAutogradNonFunctional)) {
-    if (op.schema().is_mutable()) return !family_is_native;
+    if (op.schema().is_mutable()) return !base_is_native;
   }
   return has(DispatchKey::CompositeExplicitAutograd) || has(DispatchKey::CompositeImplicitAutograd);
 }
@@ -144,25 +145,25 @@ void register_host_route() {
   register_decompositions(library);
 
   const std::vector<c10::OperatorHandle> operators = aten_operators();
-  std::unordered_set<std::string_view> native_families;
+  std::unordered_set<std::string_view> native_bases;
   for (const c10::OperatorHandle& op : operators) {
     if (op.hasKernelForDispatchKey(DispatchKey::PrivateUse1)) {
-      native_families.insert(family_name(op.operator_name()));
+      native_bases.insert(base_name(op.operator_name()));
     }
   }
   for (const c10::OperatorHandle& op : operators) {
-    const std::string_view family = family_name(op.operator_name());
+    const std::string_view base = base_name(op.operator_name());
     watch_composite(library, op);
-    if (std::ranges::any_of(kRefusedPrefixes, [&](auto one) { return family.starts_with(one); })) {
+    if (std::ranges::any_of(kRefusedPrefixes, [&](auto one) { return base.starts_with(one); })) {
       claim<refuse>(library, op, DispatchKey::PrivateUse1);
     }
-    if (needs_claim(op, native_families.contains(family))) {
+    if (needs_claim(op, native_bases.contains(base))) {
       claim<route>(library, op, DispatchKey::PrivateUse1);
     }
     for (const DispatchKey key :
          {DispatchKey::SparsePrivateUse1, DispatchKey::SparseCsrPrivateUse1}) {
       if (!op.hasKernelForDispatchKey(cpu_key(c10::DispatchKeySet(key)))) continue;
-      if (contains(kSparseStructure, family)) {
+      if (contains(kSparseStructure, base)) {
         claim<arrange_sparse>(library, op, key);
       } else {
         claim<route>(library, op, key);

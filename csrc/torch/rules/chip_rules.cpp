@@ -3,6 +3,7 @@
 #include <c10/util/StringUtil.h>
 
 #include "torch/device/chip.h"
+#include "torch/device/dtype.h"
 #include "torch/device/options.h"
 #include "torch/rules/boxed_tensors.h"
 #include "torch/rules/per_operator.h"
@@ -11,30 +12,6 @@
 
 namespace hostnpu::backend {
 namespace {
-
-struct DtypeNames {
-  c10::ScalarType dtype;
-  std::string_view in_tables;
-  std::string_view in_messages;
-};
-
-constexpr DtypeNames kDtypeNames[] = {
-    {c10::kBool, "b", "DT_BOOL"},
-    {c10::kByte, "u8", "DT_UINT8"},
-    {c10::kUInt16, "u16", "DT_UINT16"},
-    {c10::kUInt32, "u32", "DT_UINT32"},
-    {c10::kUInt64, "u64", "DT_UINT64"},
-    {c10::kChar, "i8", "DT_INT8"},
-    {c10::kShort, "i16", "DT_INT16"},
-    {c10::kInt, "i32", "DT_INT32"},
-    {c10::kLong, "i64", "DT_INT64"},
-    {c10::kHalf, "f16", "DT_FLOAT16"},
-    {c10::kBFloat16, "bf16", "DT_BFLOAT16"},
-    {c10::kFloat, "f32", "DT_FLOAT"},
-    {c10::kDouble, "f64", "DT_DOUBLE"},
-    {c10::kComplexFloat, "c64", "DT_COMPLEX64"},
-    {c10::kComplexDouble, "c128", "DT_COMPLEX128"},
-};
 
 static_assert(static_cast<int>(c10::ScalarType::NumOptions) <= 64);
 
@@ -48,22 +25,28 @@ bool has_word(std::string_view words, std::string_view word) {
   return std::ranges::count(c10::split(words, ' '), word) > 0;
 }
 
-uint64_t parse_dtypes(std::string_view words) {
+// A bit for each ScalarType that `wanted` is true of.
+template <class Wanted>
+uint64_t dtypes_where(const Wanted& wanted) {
   uint64_t dtypes = 0;
-  for (const DtypeNames& names : kDtypeNames) {
-    if (has_word(words, names.in_tables)) dtypes |= bit(names.dtype);
+  for (int number = 0; number < c10::NumScalarTypes; ++number) {
+    const auto dtype = static_cast<c10::ScalarType>(number);
+    if (to_acl(dtype) != ACL_DT_UNDEFINED && wanted(dtype)) dtypes |= bit(dtype);
   }
   return dtypes;
 }
 
-uint64_t dtypes_of(std::span<const DtypeList> table, std::string_view family) {
-  const auto row = std::ranges::find(table, family, &DtypeList::family);
-  return row == table.end() ? 0 : parse_dtypes(row->dtypes);
+uint64_t dtypes_of(std::span<const DtypeList> table, std::string_view name) {
+  const auto row = std::ranges::find_if(
+      table, [&](const DtypeList& list) { return has_word(list.operators, name); });
+  return row == table.end() ? 0 : dtypes_where([&](c10::ScalarType dtype) {
+    return has_word(row->dtypes, c10::getDtypeNames(dtype).first);
+  });
 }
 
-std::string dtype_name(c10::ScalarType dtype) {
-  const auto* names = std::ranges::find(kDtypeNames, dtype, &DtypeNames::dtype);
-  return names == std::end(kDtypeNames) ? c10::toString(dtype) : std::string(names->in_messages);
+std::string vendor_name(c10::ScalarType dtype) {
+  const char* const name = hostnpuGetDataTypeName(to_acl(dtype));
+  return name != nullptr ? name : c10::toString(dtype);
 }
 
 void report(hostnpuFindingKind kind, const std::string& message) {
@@ -84,24 +67,33 @@ void refuse_rank(std::string_view op, std::string_view argument, int64_t rank) {
 }  // namespace
 
 ChipRules::ChipRules(const c10::OperatorHandle& op) : op_(op) {
-  const std::string_view family = family_name(op.operator_name());
-  const std::string_view chip = chip_info().family;
+  const std::string_view base = base_name(op.operator_name());
   name_ = op.operator_name().name;
-  falls_back_ = falls_back(family);
-  refuses_rank_itself_ = has_documented_rank(family);
-  takes_sparse_ = std::ranges::count(kSparseOnCard, family) > 0;
-  for (const Refusal& refusal : refusals()) {
-    if (refusal.family == family && (refusal.chips.empty() || has_word(refusal.chips, chip)) &&
-        op.operator_name().overload_name.starts_with(refusal.overload_prefix)) {
-      refusals_.emplace_back(parse_dtypes(refusal.dtypes), &refusal);
-      noteworthy_ |= refusals_.back().first;
-    }
+  falls_back_ = falls_back(base);
+  refuses_rank_itself_ = has_documented_rank(base);
+  takes_sparse_ = std::ranges::count(kSparseOnCard, base) > 0;
+  if (const Row* const row = row_of_aten(base)) read_row(*row);
+  if (chip_traits().aclnnOnly) {
+    refusals_.emplace_back(dtypes_of(excluded_composites(), base), kExcludedByApiTables);
   }
-  const Dtypes listed = dtypes_of(listed_dtypes(), listed_name(family));
-  if (listed != 0 && has_word(kListedChips, chip) && chip_info().check) {
-    unlisted_ = ~(listed | dtypes_of(unlisted_but_accepted(), family));
+  for (const auto& [dtypes, source] : refusals_) refused_ |= dtypes;
+  const Dtypes listed = dtypes_of(listed_dtypes(), listed_name(base));
+  if (listed != 0 && chip_traits().inApiTables && chip_info().check) {
+    unlisted_ = ~(listed | dtypes_of(unlisted_but_accepted(), base));
   }
-  noteworthy_ |= falls_back_ ? ~Dtypes{0} : unlisted_;
+  noteworthy_ = refused_ | (falls_back_ ? ~Dtypes{0} : unlisted_);
+}
+
+void ChipRules::read_row(const Row& row) {
+  for (const hostnpuRefusal& refusal : row.refusals) {
+    const auto is_refused = [&](c10::ScalarType dtype) { return has_dtype(refusal.dtypes, dtype); };
+    refusals_.emplace_back(dtypes_where(is_refused), refusal.source);
+  }
+  // A kernel may convert narrower dtypes before it launches, but never these.
+  lacking_ = dtypes_where([&](c10::ScalarType dtype) {
+    return (dtype == c10::kDouble || c10::isComplexType(dtype)) &&
+           !has_dtype(row.parameters[0].dtypes, dtype);
+  });
 }
 
 const ChipRules& ChipRules::of(const c10::OperatorHandle& op) {
@@ -123,11 +115,11 @@ bool ChipRules::refuses(const c10::Argument& argument, const at::Tensor& tensor)
     if (!refuses_rank_itself_) refuse_rank(name_, argument.name(), tensor.dim());
     return true;
   }
-  for (const auto& [dtypes, refusal] : refusals_) {
+  for (const auto& [dtypes, source] : refusals_) {
     if (argument.is_out() || (dtypes & bit(tensor.scalar_type())) == 0) continue;
-    refuse_on_card(name_, c10::str(argument.name(), " is ", dtype_name(tensor.scalar_type()),
-                                   ", which is not in the operator's dtype support list (",
-                                   refusal->evidence, ")."));
+    refuse_on_card(name_,
+                   c10::str(argument.name(), " is ", vendor_name(tensor.scalar_type()),
+                            ", which is not in the operator's dtype support list (", source, ")."));
     return true;
   }
   return false;
@@ -145,7 +137,7 @@ void ChipRules::report_fallback() const {
 void ChipRules::report_if_untested(const at::Tensor& tensor) const {
   if ((unlisted_ & bit(tensor.scalar_type())) == 0) return;
   report(HOSTNPU_FINDING_UNTESTED, name_ + " is not listed for " +
-                                       dtype_name(tensor.scalar_type()) +
+                                       vendor_name(tensor.scalar_type()) +
                                        " in torch_npu's API tables. It may work all the same.");
 }
 

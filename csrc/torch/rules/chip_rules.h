@@ -5,6 +5,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include "torch/device/rows.h"
 #include "torch/rules/tables.h"
 
 namespace hostnpu::backend {
@@ -38,12 +39,21 @@ class ChipRules {
            tensor.dim() > kMaxOperatorRank || tensor.layout() != c10::kStrided;
   }
 
+  // Whether the aclnn operator would not take it, because a card refuses its dtype or our kernel
+  // lacks that for the first tensor. Asking here costs far less than a first phase that fails.
+  bool needs_host(const at::Tensor& tensor, bool first) const {
+    return ((first ? refused_ | lacking_ : refused_) >> static_cast<int>(tensor.scalar_type()) &
+            1) != 0;
+  }
+
   void apply(c10::ArrayRef<c10::IValue> arguments) const;
 
  private:
   using Dtypes = uint64_t;  // A bit for each ScalarType.
 
   explicit ChipRules(const c10::OperatorHandle& op);
+
+  void read_row(const Row& row);
 
   // Whether a card would refuse the tensor. That is reported, unless the kernel is about to.
   bool refuses(const c10::Argument& argument, const at::Tensor& tensor) const;
@@ -52,7 +62,9 @@ class ChipRules {
 
   c10::OperatorHandle op_;
   std::string name_;
-  std::vector<std::pair<Dtypes, const Refusal*>> refusals_;
+  std::vector<std::pair<Dtypes, std::string_view>> refusals_;  // With their sources.
+  Dtypes refused_ = 0;
+  Dtypes lacking_ = 0;
   Dtypes unlisted_ = 0;
   Dtypes noteworthy_ = 0;
   bool falls_back_;

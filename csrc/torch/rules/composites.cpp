@@ -93,7 +93,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
 }
 
 void watch_composite(torch::Library& aten, const c10::OperatorHandle& op) {
-  if (!is_whole_on_card(family_name(op.operator_name())) ||
+  if (!is_whole_on_card(base_name(op.operator_name())) ||
       op.hasKernelForDispatchKey(DispatchKey::PrivateUse1)) {
     return;
   }

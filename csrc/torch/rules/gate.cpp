@@ -17,11 +17,6 @@ bool holds_tensors(const c10::Type& type) {
                              [](const c10::TypePtr& inner) { return holds_tensors(*inner); });
 }
 
-struct TensorArgument {
-  size_t position;
-  Placement placement;
-};
-
 // For a call that has no tensor on the device.
 c10::DeviceIndex requested_device(c10::ArrayRef<c10::IValue> arguments) {
   for (const c10::IValue& argument : arguments) {
@@ -33,6 +28,11 @@ c10::DeviceIndex requested_device(c10::ArrayRef<c10::IValue> arguments) {
 }
 
 }  // namespace
+
+struct TensorArgument {
+  size_t position;
+  Placement placement;
+};
 
 struct Gate::Checks {
   c10::OperatorHandle op;
@@ -55,16 +55,18 @@ const Gate& Gate::of(const c10::OperatorHandle& op) {
   return per_operator(op, [&] { return Gate(op); });
 }
 
-c10::DeviceIndex Gate::admit(c10::ArrayRef<c10::IValue> arguments) const {
+Admission Gate::admit(c10::ArrayRef<c10::IValue> arguments) const {
   const Checks& checks = *checks_;
   c10::DeviceIndex device = -1;
   bool rules_apply = false;
+  bool needs_host = false;
   const TensorArgument* stray = nullptr;
   c10::Device stray_device = c10::kCPU;
   for (const TensorArgument& argument : checks.tensors) {
     for_each_tensor(arguments[argument.position], [&](const at::Tensor& tensor) {
       const c10::Device found = tensor.device();
       if (found.is_privateuseone() && (device < 0 || found.index() == device)) {
+        needs_host = needs_host || checks.rules.needs_host(tensor, /*first=*/device < 0);
         device = found.index();
         rules_apply = rules_apply || checks.rules.concern(tensor);
       } else if (stray == nullptr && !is_exempt(tensor, argument.placement)) {
@@ -79,7 +81,7 @@ c10::DeviceIndex Gate::admit(c10::ArrayRef<c10::IValue> arguments) const {
                   c10::Device(c10::kPrivateUse1, device));
   }
   if (rules_apply) checks.rules.apply(arguments);
-  return device;
+  return {device, needs_host};
 }
 
 }  // namespace hostnpu::backend

@@ -11,15 +11,21 @@ class OperatorHandle;
 
 namespace hostnpu::backend {
 
+struct Admission {
+  c10::DeviceIndex device;
+  // The operator's row says that its first phase would not take these dtypes.
+  bool needs_host;
+};
+
 // One operator's checks, worked out once from its schema.
 class Gate {
  public:
   // The result is never destroyed, so a kernel can keep it and save the lookup.
   static const Gate& of(const c10::OperatorHandle& op);
 
-  // Refuses arguments on the wrong device and applies the chip's rules. Returns the device of the
-  // call. `arguments` are all of the schema's, as in torch::jit::last(stack, count).
-  c10::DeviceIndex admit(c10::ArrayRef<c10::IValue> arguments) const;
+  // Refuses arguments on the wrong device and applies the chip's rules. `arguments` are all
+  // of the schema's, as in torch::jit::last(stack, count).
+  Admission admit(c10::ArrayRef<c10::IValue> arguments) const;
 
  private:
   struct Checks;

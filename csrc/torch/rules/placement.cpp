@@ -43,7 +43,7 @@ constexpr std::string_view kUntaggedElementwise[] = {"floor_divide", "__ilshift_
 
 // PyTorch leaves the tag off some in-place and out= forms, so the functional one is asked too.
 bool is_elementwise(const c10::OperatorHandle& op) {
-  const std::string_view family = family_name(op.operator_name());
+  const std::string_view family = base_name(op.operator_name());
   if (op.hasTag(at::Tag::pointwise) || std::ranges::count(kUntaggedElementwise, family) > 0) {
     return true;
   }
@@ -57,7 +57,7 @@ bool is_elementwise(const c10::OperatorHandle& op) {
 }  // namespace
 
 Placement placement_of(const c10::OperatorHandle& op, const c10::Argument& argument) {
-  const std::string_view family = family_name(op.operator_name());
+  const std::string_view family = base_name(op.operator_name());
   // Their lists may span devices, and each step of the loop is checked in its turn.
   if (family.starts_with("_foreach_")) return Placement::Anywhere;
   for (const Exception& exception : kExceptions) {

@@ -8,7 +8,7 @@
 namespace hostnpu::backend {
 
 // The name that all forms of an operator share: "add" for aten::add_.Tensor and aten::add.out.
-inline std::string_view family_name(const c10::OperatorName& op) {
+inline std::string_view base_name(const c10::OperatorName& op) {
   std::string_view name = op.name;
   name.remove_prefix(name.rfind(':') + 1);
   if (name.ends_with('_') && !name.ends_with("__")) name.remove_suffix(1);

@@ -5,33 +5,9 @@
 namespace hostnpu::backend {
 namespace {
 
-constexpr std::string_view kManual = "excluded by torch_npu's API tables";
-constexpr std::string_view kDisabledTest = "recorded in torch_npu's list of disabled tests";
-constexpr std::string_view kUnsignedReport = "reported in Ascend/pytorch issue 158";
-
-constexpr Refusal kRefusals[] = {
-    {"repeat_interleave", "f64", "", "reported in huggingface/diffusers issue 10428"},
-    {"index", "c64 c128", "A2", "reported in huggingface/diffusers pull 12979"},
-    {"gather", "c64 c128", "", "reported in vllm-project/vllm-omni pull 6571"},
-    {"add", "u64", "", kUnsignedReport},
-    {"sub", "u64", "", kUnsignedReport},
-    {"div", "u64", "", kUnsignedReport},
-    {"max", "f64", "", kDisabledTest, "dim"},
-    {"addcmul", "i16", "", kDisabledTest},
-    {"div", "c64", "", kDisabledTest},
-    {"isclose", "c64", "", kDisabledTest},
-    {"logaddexp", "f64", kListedChips, kManual},
-    {"logaddexp2", "f64", kListedChips, kManual},
-    {"soft_margin_loss", "f64 c64 c128", kListedChips, kManual},
-    {"uniform", "b", kListedChips, kManual},  // And so rand_like.
-    {"concat", "c64", "950", kManual},
-    {"concatenate", "c64", "950", kManual},
-    {"dist", "f64 c64 c128", "950", kManual},
-    {"fft_ifftshift", "f64 c64 c128", "950", kManual},
-    {"nan_to_num", "f64 c64 c128", "950", kManual},
-    {"nansum", "b u8 i8 i16 i32 i64", "950", kManual},
-    {"norm", "f64", "950", kManual},
-    {"tanh", "f64", "950", kManual},
+constexpr DtypeList kExcludedComposites[] = {
+    {"concat concatenate", "complex64"},
+    {"dist fft_ifftshift", "float64 complex64 complex128"},
 };
 
 // Inferred: PyTorch has a CPU kernel for these and torch_npu registers none. A star ends a prefix.
@@ -52,10 +28,12 @@ constexpr std::string_view kFallbacks[] = {
 
 constexpr std::string_view kWholeOnCard[] = {
     // Refused by name.
-    "repeat_interleave", "isclose", "soft_margin_loss", "dist", "fft_ifftshift", "concat",
+    "repeat_interleave", "soft_margin_loss", "dist", "fft_ifftshift", "concat",
     "concatenate",
     // Native, although PyTorch builds them from operators that fall back.
     "linalg_cholesky", "inverse", "slogdet",
+    // PyTorch's parts would refuse a rank in either mode.
+    "isclose",
     // PyTorch copies through a view of twice the rank.
     "repeat",
 };
@@ -70,36 +48,34 @@ constexpr std::pair<std::string_view, std::string_view> kListedNames[] = {
     {"native_layer_norm", "layer_norm"},
 };
 
-// The pages of Mul and InplaceFillScalar give their real lists, which those operators enforce.
-constexpr std::string_view kPageDtypes = "b u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128";
-
 constexpr DtypeList kAccepted[] = {
-    {"mul", kPageDtypes}, {"fill", kPageDtypes}, {"index", "f64"},
-    {"gather", "f64"},    {"normal", "f64"},     {"repeat_interleave", "u8 i8 bf16"},
+    // The pages of Mul and InplaceFillScalar give their real lists, which those operators enforce.
+    {"mul fill",
+     "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"},
+    {"index gather normal", "float64"},
+    {"repeat_interleave", "uint8 int8 bfloat16"},
 };
 
 }  // namespace
 
-std::span<const Refusal> refusals() { return kRefusals; }
+std::span<const DtypeList> excluded_composites() { return kExcludedComposites; }
 
-bool falls_back(std::string_view family) {
+bool falls_back(std::string_view base) {
   return std::ranges::any_of(kFallbacks, [&](std::string_view pattern) {
-    return pattern.ends_with('*') ? family.starts_with(pattern.substr(0, pattern.size() - 1))
-                                  : family == pattern;
+    return pattern.ends_with('*') ? base.starts_with(pattern.substr(0, pattern.size() - 1))
+                                  : base == pattern;
   });
 }
 
-bool is_whole_on_card(std::string_view family) {
-  return std::ranges::count(kWholeOnCard, family) > 0;
-}
+bool is_whole_on_card(std::string_view base) { return std::ranges::count(kWholeOnCard, base) > 0; }
 
-bool has_documented_rank(std::string_view family) { return family == "mul" || family == "fill"; }
+bool has_documented_rank(std::string_view base) { return base == "mul" || base == "fill"; }
 
-std::string_view listed_name(std::string_view family) {
+std::string_view listed_name(std::string_view base) {
   for (const auto& [kernel, api] : kListedNames) {
-    if (kernel == family) return api;
+    if (kernel == base) return api;
   }
-  return family;
+  return base;
 }
 
 std::span<const DtypeList> unlisted_but_accepted() { return kAccepted; }

@@ -6,7 +6,6 @@
 #include <torch/library.h>
 
 #include <array>
-#include <string_view>
 
 #include "torch/aclnn/copy.h"
 #include "torch/device/chip.h"
@@ -15,6 +14,7 @@
 #include "torch/device/pinned_allocator.h"
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
+#include "torch/device/task.h"
 #include "torch/rules/chip_rules.h"
 #include "torch/tensor/extent.h"
 #include "torch/tensor/factories.h"
@@ -95,12 +95,19 @@ void copy_through_host(const at::Tensor& destination, const at::Tensor& source,
     alias._set_neg(tensor.is_neg());
     return alias;
   };
-  at::Tensor to = open(destination, HOSTNPU_ACCESS_WRITE);
-  const at::Tensor from = open(source, HOSTNPU_ACCESS_READ);
-  check(hostnpuAwaitTurn(stream), "hostnpuAwaitTurn");
+  auto copy = [to = open(destination, HOSTNPU_ACCESS_WRITE),
+               from = open(source, HOSTNPU_ACCESS_READ)](const hostnpuTaskRun& /*run*/) mutable {
+    at::native::copy_(to, from);
+  };
+  if (!destination.is_cpu() && !source.is_cpu()) {
+    submit_task(nullptr, operands, std::move(copy), stream);
+    return;
+  }
+  // The program may use its CPU tensor as soon as this returns.
+  await_turn(operands, stream);
   check(hostnpuDeclareHostLaunch(nullptr, operands.data(), operands.size(), stream),
         "hostnpuDeclareHostLaunch");
-  at::native::copy_(to, from);
+  copy({});
 }
 
 // Within a device. Only a change of dtype is an operator.
@@ -117,8 +124,7 @@ bool converts_on_host(c10::ScalarType dtype) {
   if (to_acl(dtype) == ACL_DT_UNDEFINED) return true;
   const bool low =
       dtype == c10::kComplexHalf || dtype == c10::kFloat4_e2m1fn_x2 || c10::isFloat8Type(dtype);
-  const std::string_view family = chip_info().family;
-  return low && (family == "A2" || family == "A3" || family == "950");
+  return low && chip_traits().convertsLowPrecisionOnHost;
 }
 
 void transfer_with_host(const at::Tensor& destination, const at::Tensor& source,

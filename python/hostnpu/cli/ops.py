@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     chosen = []
     for operator in support_table.operators():
         having = [chip for chip in chips if _takes(operator, chip, arguments.dtype)]
-        if having and any(part in operator.name.lower() for part in parts):
+        if operator.implemented and having and any(part in operator.name.lower() for part in parts):
             chosen.append(_on_chips(operator, having))
     if arguments.json:
         print(json.dumps([_as_json(operator) for operator in chosen], indent=2))

@@ -31,9 +31,6 @@ __all__ = [
     "synchronize",
 ]
 
-# torch_npu goes by this number alone, and so claims bfloat16 for the 310B, whose operators lack it.
-_FIRST_SOC_WITH_BF16 = 220
-
 
 def init() -> None:
     _lazy_init()
@@ -123,12 +120,13 @@ def get_soc_version() -> int:
 
 
 def is_bf16_supported(including_emulation: bool = False) -> bool:
-    return get_soc_version() >= _FIRST_SOC_WITH_BF16
+    _lazy_init()
+    return bool(_C.info()["claims_bfloat16"])
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
     # Does not initialise: making a torch.autocast object asks, even a disabled one.
-    has_bf16 = _C.info()["soc_version"] >= _FIRST_SOC_WITH_BF16
+    has_bf16 = _C.info()["claims_bfloat16"]
     return [torch.float16, torch.float32, *([torch.bfloat16] if has_bf16 else [])]
 
 

@@ -72,15 +72,18 @@ Operand bytes_at(const void* address, size_t bytes, Access access) {
 }
 
 void launch(aclrtStream stream, const std::vector<Operand>& operands, Body body) {
-  struct Work final : runtime::Work {
-    Body body;
-    void run(std::span<std::byte* const> hosts, std::byte* /*workspace*/) const override {
-      if (body) body(hosts);
+  struct Kernel final : runtime::Body {
+    test::Body body;
+    runtime::Progress run(runtime::Lock& lock, runtime::Submission& submission) const override {
+      const runtime::Unlocked unlocked(lock);
+      if (body) body(submission.memory.hosts());
+      return runtime::Progress::Done;
     }
   };
-  auto work = std::make_shared<Work>();
-  work->body = std::move(body);
-  runtime::submit(stream, {"aclnnTest", operands}, std::move(work));
+  auto kernel = std::make_shared<Kernel>();
+  kernel->body = std::move(body);
+  runtime::submit(stream, {"aclnnTest", runtime::TaskKind::Operator, runtime::OperandList(operands),
+                           std::move(kernel)});
 }
 
 std::vector<SeenFinding> findings() {

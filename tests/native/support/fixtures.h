@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "hostnpu/hostnpu.h"
-#include "runtime/launch.h"
+#include "runtime/task.h"
 #include "support/harness.h"
 
 namespace hostnpu::test {

@@ -34,7 +34,7 @@ bool passes(const Test& test) {
 
 }  // namespace
 
-// HOSTNPU_ISA stays, to run the whole program on another kernel level.
+// HOSTNPU_ISA stays, to run the whole program on another ISA.
 void reset_process() {
   aclFinalize();
   hostnpuClearFindings();
@@ -45,11 +45,11 @@ void reset_process() {
                            "HOSTNPU_CHECK", "ASCEND_RT_VISIBLE_DEVICES"}) {
     unsetenv(name);
   }
-  static const std::string level = [] {
+  static const std::string isa = [] {
     const char* const given = std::getenv("HOSTNPU_ISA");
     return given != nullptr ? given : "";
   }();
-  setenv("HOSTNPU_ISA", level.c_str(), 1);
+  setenv("HOSTNPU_ISA", isa.c_str(), 1);
 }
 
 std::string recent_message() {

@@ -11,34 +11,24 @@ namespace {
 
 using Kind = Argument::Kind;
 
-Kind kind_of(std::string_view type) {
-  constexpr std::pair<std::string_view, Kind> kMarks[] = {
-      {"TensorList", Kind::TensorList}, {"Tensor", Kind::Tensor},       {"Scalar", Kind::Scalar},
-      {"IntArray", Kind::IntArray},     {"BoolArray", Kind::BoolArray}, {"char", Kind::String},
-      {"DataType", Kind::DType},        {"float", Kind::Real},          {"double", Kind::Real}};
-  for (const auto& [mark, kind] : kMarks) {
-    if (type.find(mark) != type.npos) return kind;
-  }
-  return Kind::Integer;
-}
-
 DType choose_dtype(const hostnpuParameter& parameter, DType wanted) {
-  for (const DType dtype :
-       {wanted, DType::Float, DType::Int64, DType::Int32, DType::UInt8, DType::Bool, DType::Int8}) {
+  for (const DType dtype : {wanted, DType::Float, DType::Int64, DType::Int32, DType::UInt8,
+                            DType::Bool, DType::Int8, DType::Float16}) {
     if ((DTypeSet{dtype}.mask() & parameter.dtypes) != 0) return dtype;
   }
   return DType::Undefined;
 }
 
-Argument default_argument(const hostnpuParameter& parameter, DType wanted) {
-  Argument argument{&parameter, kind_of(parameter.type)};
-  if (argument.kind == Kind::Scalar && category_of(wanted) == Category::Complex) {
+Argument default_argument(const hostnpuParameter& parameter, Kind kind, DType wanted) {
+  Argument argument{&parameter, kind};
+  const bool has_scalars = kind == Kind::Scalar || kind == Kind::ScalarList;
+  if (has_scalars && category_of(wanted) == Category::Complex) {
     wanted = DType::Float;
   }
   argument.dtype = choose_dtype(parameter, wanted);
   if (argument.kind == Kind::IntArray) argument.ints = {1};
   if (argument.kind == Kind::BoolArray) argument.ints = {1, 1, 1};
-  if (argument.kind == Kind::Scalar) argument.real = 1;
+  if (has_scalars) argument.real = 1;
   if (argument.kind == Kind::Tensor || argument.kind == Kind::TensorList) {
     const Ints sizes{2, 2, 3, 38};
     Layout layout{argument.dtype,
@@ -100,7 +90,8 @@ bool follow_advice(Layout& layout, const std::string& message) {
 
 OperatorCall::OperatorCall(const OperatorEntry& entry, DType dtype) : entry(&entry) {
   for (const hostnpuParameter& parameter : entry.parameters) {
-    arguments.push_back(default_argument(parameter, dtype));
+    const auto kind = static_cast<Kind>(entry.kinds[arguments.size()]);
+    arguments.push_back(default_argument(parameter, kind, dtype));
   }
   if (entry.name.starts_with("acldvpp")) {
     for (TensorArgument* tensor : tensors()) tensor->layout.format = ACL_FORMAT_NCHW;
@@ -142,10 +133,12 @@ OperatorCall& OperatorCall::amend() {
   for (size_t round = 0; round <= arguments.size(); ++round) {
     const std::string message = after(plan().message, "GetWorkspaceSize: ");
     const auto named = std::ranges::find_if(arguments, [&](const Argument& argument) {
-      return argument.kind == Kind::Tensor &&
+      return !argument.tensors.empty() &&
              message.starts_with(std::string(argument.parameter->name) + " has ");
     });
-    if (named == arguments.end() || !follow_advice(named->tensors[0].layout, message)) break;
+    if (named == arguments.end()) break;
+    const auto follow = [&](TensorArgument& one) { return follow_advice(one.layout, message); };
+    if (!std::ranges::all_of(named->tensors, follow)) break;
   }
   return *this;
 }

@@ -19,11 +19,13 @@ struct OperatorEntry {
   std::string_view name;
   std::string_view chips;  // The newest family that has it, for HOSTNPU_CHIP.
   std::vector<hostnpuParameter> parameters;
+  std::vector<hostnpuParameterKind> kinds;
   int (*first_phase)(std::span<const Argument>, std::span<void* const> handles, uint64_t*,
                      aclOpExecutor**);
   SecondPhase second_phase;
 };
 
+// Those that have a kernel.
 const std::vector<OperatorEntry>& operator_entries();
 const OperatorEntry& operator_entry(std::string_view name);
 
@@ -35,11 +37,14 @@ struct TensorArgument {
 
 // Only the members that suit the parameter's type count.
 struct Argument {
+  // The numbers are those of hostnpuParameterKind.
   enum class Kind : uint8_t {
     Tensor,
     TensorList,
     Scalar,
+    ScalarList,
     IntArray,
+    FloatArray,
     BoolArray,
     String,
     DType,

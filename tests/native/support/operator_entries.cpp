@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "all_operators.h"
+#include "api/all_operators.h"
 #include "support/operator_call.h"
 
 namespace hostnpu::test {
@@ -38,17 +38,19 @@ struct FirstPhase<kFunction> {
 };
 
 std::vector<OperatorEntry> read_entries() {
-#define ENTRY(name) {#name, {}, {}, FirstPhase<name##GetWorkspaceSize>::call, name},
+#define ENTRY(name) {#name, {}, {}, {}, FirstPhase<name##GetWorkspaceSize>::call, name},
   std::vector<OperatorEntry> entries{HOSTNPU_FOR_EACH_OPERATOR(ENTRY)};
   const auto note = [](const hostnpuOperator* row, void* context) {
     auto& all = *static_cast<std::vector<OperatorEntry>*>(context);
     const auto entry = std::ranges::find(all, row->name, &OperatorEntry::name);
     expect(entry != all.end());
-    if (!row->exists) return;
+    if (!row->exists || !row->implemented) return;
     entry->chips = row->chips;
     entry->parameters.assign(row->parameters, row->parameters + row->parameterCount);
+    entry->kinds.assign(row->kinds, row->kinds + row->parameterCount);
   };
   ok(hostnpuVisitOperators(note, &entries));
+  std::erase_if(entries, [](const OperatorEntry& entry) { return entry.parameters.empty(); });
   return entries;
 }
 

@@ -25,6 +25,12 @@ void write_number(std::span<std::byte> bytes, DType dtype, int64_t index, double
   write_element(bytes, dtype, index, value);
 }
 
+aclScalar* create_scalar(const Argument& argument) {
+  std::array<std::byte, 16> bytes{};
+  write_number(bytes, argument.dtype, 0, argument.real);
+  return aclCreateScalar(bytes.data(), static_cast<aclDataType>(argument.dtype));
+}
+
 // The handles of one call.
 class Descriptors {
  public:
@@ -60,11 +66,15 @@ class Descriptors {
         return own(items[0], aclDestroyTensor);
       case Kind::TensorList:
         return own(aclCreateTensorList(items.data(), items.size()), aclDestroyTensorList);
-      case Kind::Scalar: {
-        std::array<std::byte, 16> bytes{};
-        write_number(bytes, argument.dtype, 0, argument.real);
-        return own(aclCreateScalar(bytes.data(), static_cast<aclDataType>(argument.dtype)),
-                   aclDestroyScalar);
+      case Kind::Scalar:
+        return own(create_scalar(argument), aclDestroyScalar);
+      case Kind::ScalarList: {
+        const std::array scalars{create_scalar(argument), create_scalar(argument)};
+        return own(aclCreateScalarList(scalars.data(), scalars.size()), aclDestroyScalarList);
+      }
+      case Kind::FloatArray: {
+        const std::vector<float> values(ints.begin(), ints.end());
+        return own(aclCreateFloatArray(values.data(), values.size()), aclDestroyFloatArray);
       }
       case Kind::IntArray:
         return own(aclCreateIntArray(ints.data(), ints.size()), aclDestroyIntArray);

@@ -5,7 +5,7 @@ Each module here has a list `CASES`. For example:
     Case("aclnnSoftmax", lambda x: x.softmax(-1), lambda t: [(t(5, 37),), (t.special(),)],
          large=lambda t: (t(256, 4096),))
 
-A case is run in each of its dtypes, in every layout and on every kernel level, and must launch its
+A case is run in each of its dtypes, in every layout and on every ISA, and must launch its
 operator and nothing on the host route. `call` may write to its arguments, which are compared too.
 """
 

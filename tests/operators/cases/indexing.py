@@ -1,7 +1,7 @@
 import torch
 from torch.nn.functional import embedding
 
-from . import DOUBLE, EVERY, FLOATS, Case
+from . import BOOL, DOUBLE, EVERY, FLOATS, REAL, Case
 
 ALL = slice(None)
 
@@ -64,7 +64,7 @@ CASES = [
             (t(5), 0, t.index(5)),
             (t(3, 4), 1, t.index(4, 3, 0)),
         ],
-        EVERY,
+        BOOL + REAL,
         large=lambda t: (t(256, 4096), 1, t.index(4096, 256, 1024)),
     ),
     Case(
@@ -78,7 +78,7 @@ CASES = [
         "aclnnIndex",
         lambda x, key: x[key],
         lookups,
-        EVERY,
+        BOOL + REAL,
         large=lambda t: (t(8, 128, 768), (t.index(8, 8, 1), t.index(128, 8, 128))),
     ),
     Case(

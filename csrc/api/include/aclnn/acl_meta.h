@@ -55,7 +55,8 @@ aclnnStatus aclDestroyBoolArray(const aclBoolArray* array);
 aclnnStatus aclDestroyTensorList(const aclTensorList* list);
 aclnnStatus aclDestroyScalarList(const aclScalarList* list);
 
-/* The caller frees the array that these three return with delete[], or in C with free(). */
+/* The caller frees the array that these three return with delete[], or in C with free(). An output
+ * whose size depends on values has its true shape once the launch has run. */
 aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** viewDims, uint64_t* viewDimsNum);
 aclnnStatus aclGetViewStrides(const aclTensor* tensor, int64_t** strides, uint64_t* stridesNum);
 aclnnStatus aclGetStorageShape(const aclTensor* tensor, int64_t** storageDims,

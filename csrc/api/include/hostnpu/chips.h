@@ -1,6 +1,8 @@
-/* Names of chips, for tools that take them from users. Library: libascendcl.so. */
+/* Chips by name, and what torch_npu does on each. Library: libascendcl.so. */
 #ifndef HOSTNPU_HOSTNPU_CHIPS_H_
 #define HOSTNPU_HOSTNPU_CHIPS_H_
+
+#include <stdbool.h>
 
 #include "acl/acl_base.h"
 
@@ -10,6 +12,23 @@ extern "C" {
 
 /* Reads `name` as HOSTNPU_CHIP is read, and gives those two fields of its hostnpuInfo. */
 aclError hostnpuFindChip(const char* name, int32_t* socVersion, const char** family);
+
+/* Whether `name`, read in the same way, is the simulated soc or its family. */
+aclError hostnpuSimulatesChip(const char* name, bool* simulates);
+
+/* Later releases may add fields at the end. */
+typedef struct hostnpuChipTraits {
+  size_t allocationPadding; /* Bytes that the caching allocator adds to each request. */
+  uint64_t reductionDtypes; /* Of collectives. Bit n stands for the aclDataType numbered n. */
+  bool claimsBfloat16;      /* is_bf16_supported(), even where the operators lack it. */
+  bool convertsLowPrecisionOnHost; /* Even in a non-blocking transfer. */
+  bool guardsSaturation;           /* INF_NAN_MODE_ENABLE=0 needs a second variable. */
+  bool inApiTables;                /* torch_npu's API tables list dtypes for it. */
+  bool aclnnOnly;                  /* It has none of the older graph operators. */
+} hostnpuChipTraits;
+
+/* Those of the simulated chip, in static storage. Does not initialise a device. */
+aclError hostnpuGetChipTraits(const hostnpuChipTraits** traits);
 
 #ifdef __cplusplus
 }

@@ -28,6 +28,9 @@ typedef struct hostnpuInfo {
 /* Does not initialise a device. Fails if a variable has a bad value. The strings are static. */
 aclError hostnpuGetInfo(hostnpuInfo* info);
 
+/* "DT_FLOAT", as messages spell it, or null for a number that is no dtype. Static. */
+const char* hostnpuGetDataTypeName(aclDataType dtype);
+
 /* ---- Threads ---- */
 
 typedef void (*hostnpuRangeBody)(void* context, int64_t begin, int64_t end);
@@ -44,6 +47,10 @@ aclError hostnpuSetParallelFor(hostnpuParallelFor hook);
  * mode it also reports a race on pinned memory that has been found since the last synchronisation.
  */
 aclError hostnpuTakeStreamFault(aclrtStream stream);
+
+/* Statuses of hostnpu's own. A card returns neither. */
+#define HOSTNPU_ERROR_COMMUNICATION 907001   /* A collective lost its connection, or timed out. */
+#define HOSTNPU_ERROR_NOT_IMPLEMENTED 961001 /* hostnpu lacks what a card may well have. */
 
 /* ---- Host launches: running the caller's own code on device memory ---- */
 
@@ -66,11 +73,11 @@ typedef struct hostnpuOperand {
 /* The host memory behind a range of one device allocation, valid until that is freed. */
 aclError hostnpuGetHostPointer(const void* address, size_t bytes, void** host);
 
-/* Waits until the stream's earlier tasks have run. Unlike a synchronisation, this orders nothing
- * for the program: it only makes it the caller's turn on the stream. */
+/* Waits until the stream's earlier tasks have run, so that the caller may do the next one itself.
+ * Unlike a synchronisation, this orders nothing for the program. */
 aclError hostnpuAwaitTurn(aclrtStream stream);
 
-/* Declares work that the caller does through host pointers in its turn, so that it is bounds
+/* Declares work that the caller does itself through host pointers, so that it is bounds
  * checked, ordered and traced like any launch. With a null `name` it is a plain transfer, which
  * traces leave out. */
 aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operands, size_t count,
@@ -88,6 +95,52 @@ aclError hostnpuReleaseHold(hostnpuHold* hold);
  * of whether it could be needed. */
 bool hostnpuAnyHold(void);
 aclError hostnpuAwaitHolds(const hostnpuOperand* operands, size_t count);
+
+/* Whether a task with these operands would have to wait on this stream. If not, the caller may do
+ * the work at once, as after hostnpuAwaitTurn. */
+aclError hostnpuWouldWait(const hostnpuOperand* operands, size_t count, aclrtStream stream,
+                          bool* waits);
+
+/* ---- Tasks: the caller's own code, run in a stream's order ---- */
+
+typedef struct hostnpuTask hostnpuTask;
+
+typedef struct hostnpuTaskRun {
+  void* const* hosts;  /* The host memory behind each operand's address. Null for an empty one. */
+  hostnpuHold* hold;   /* With holdsMemory. A body that succeeds must have it released. */
+  const char* message; /* A body that fails may set this. It is copied when the body returns. */
+} hostnpuTaskRun;
+
+typedef struct hostnpuTaskInfo {
+  const char* name; /* Null for a plain copy, which traces leave out. */
+  const hostnpuOperand* operands;
+  size_t operandCount;
+  /* Runs on any thread, and must not wait for a stream. A status other than 0 is a fault of the
+   * stream, which the next synchronisation returns. */
+  aclError (*body)(void* context, hostnpuTaskRun* run);
+  void* context;
+  /* May be null. Called once, when nothing needs `context` any more. Must not call the runtime. */
+  void (*release)(void* context);
+  /* The work goes on in another thread after the body has returned. Until that thread releases the
+   * hold, a later task that conflicts with the operands waits on its stream. */
+  bool holdsMemory;
+} hostnpuTaskInfo;
+
+/* Copies `info`. If this fails, `release` is not called. A task keeps no device memory alive. */
+aclError hostnpuCreateTask(const hostnpuTaskInfo* info, hostnpuTask** task);
+/* Submissions that are still queued are not affected. */
+aclError hostnpuDestroyTask(hostnpuTask* task);
+
+#define HOSTNPU_SUBMIT_SKIP_BODY 1U /* Check, order and trace the task, but compute nothing. */
+
+/* Never waits for the stream. A task may be submitted any number of times. `hold` may be null; it
+ * gets the hold that the body is given. */
+aclError hostnpuSubmitTask(hostnpuTask* task, aclrtStream stream, uint32_t flags,
+                           hostnpuHold** hold);
+
+/* Makes later tasks of the stream wait until the hold is released. Orders nothing for the program.
+ * A hold that has been released already is no error. */
+aclError hostnpuStreamWaitHold(aclrtStream stream, hostnpuHold* hold);
 
 /* ---- Allocators ---- */
 

@@ -1,4 +1,4 @@
-"""The fused operators of `torch.ops.npu`. Importing a family's module registers it."""
+"""The fused operators of `torch.ops.npu`. Importing a module registers it."""
 
 from . import (  # noqa: F401
     activation,

@@ -1,81 +1,54 @@
 """Gated activations: one half of an axis gates the other."""
 
 import torch
-from torch.nn import functional
 
-from .call import FLOATS, Call
-from .registry import Gradient, define, define_composite
+from hostnpu import _C
 
-
-def check_halves(call: Call) -> None:
-    call.check_dtype(FLOATS, "self")
-    shape = list(call.self.shape)
-    if not -len(shape) <= call.dim < len(shape):
-        call.refuse(f"dim is {call.dim}, which is not an axis of shape {shape}")
-    if shape[call.dim] % 2:
-        call.refuse(f"axis {call.dim} of shape {shape} must have an even length")
+from .call import Call
+from .registry import Gradient, define
 
 
-def check_swiglu_backward(call: Call) -> None:
-    check_halves(call)
-    call.check_shape("grad_output", halved_shape(call))
+def half_of_self(call: Call) -> torch.Tensor:
+    shape, halved = call.self.shape, (call.dim, call.dim + call.self.dim())
+    return call.self.new_empty([n // 2 if axis in halved else n for axis, n in enumerate(shape)])
 
 
-def check_geglu(call: Call) -> None:
-    check_halves(call)
-    call.check_choice("approximate", (0, 1))
+def like_self(call: Call) -> torch.Tensor:
+    return call.self.new_empty(call.self.shape)
 
 
-def halved_shape(call: Call) -> list[int]:
-    shape = list(call.self.shape)
-    shape[call.dim] //= 2
-    return shape
-
-
-def halves(call: Call) -> tuple[torch.Tensor, ...]:
-    return call.self.float().tensor_split(2, call.dim)
-
-
-def swiglu(call: Call) -> torch.Tensor:
-    out = call.self.new_empty(halved_shape(call))
-    torch.ops.hostnpu.swi_glu(call.self, call.dim, out)
-    return out
-
-
-def swiglu_backward(call: Call) -> torch.Tensor:
-    gate, value = halves(call)
-    grad = call.grad_output.float()
-    parts = torch.ops.aten.silu_backward(grad * value, gate), grad * functional.silu(gate)
-    return torch.cat(parts, call.dim).to(call.self.dtype)
-
-
-def swiglu_gradient(call: Call, grad: torch.Tensor) -> dict[str, torch.Tensor]:
-    return {"self": torch.ops.npu.npu_swiglu_backward(grad, call.self, call.dim)}
-
-
-def geglu(call: Call) -> tuple[torch.Tensor, torch.Tensor]:
-    left, right = halves(call)
-    gate, value = (left, right) if call.activate_left else (right, left)
-    activated = functional.gelu(gate, approximate="tanh" if call.approximate else "none")
-    return (value * activated).to(call.self.dtype), activated.detach().to(call.self.dtype)
+def geglu_options(call: Call) -> tuple[int, int, bool]:
+    return call.dim, call.approximate, call.activate_left
 
 
 define(
     "npu_swiglu(Tensor self, int dim=-1) -> Tensor",
-    check_halves,
-    swiglu,
-    shapes=lambda call: call.self.new_empty(halved_shape(call)),
-    gradient=Gradient(swiglu_gradient),
+    half_of_self,
+    lambda call, out: _C.launch("aclnnSwiGlu", call.self, call.dim, out),
+    Gradient(lambda c, grad: {"self": torch.ops.npu.npu_swiglu_backward(grad, c.self, c.dim)}),
 )
 define(
     "npu_swiglu_backward(Tensor grad_output, Tensor self, int dim=-1) -> Tensor",
-    check_swiglu_backward,
-    swiglu_backward,
-    shapes=lambda call: torch.empty_like(call.self),
+    like_self,
+    lambda call, out: _C.launch("aclnnSwiGluGrad", call.grad_output, call.self, call.dim, out),
 )
-define_composite(
+define(
     "npu_geglu(Tensor self, int dim=-1, int approximate=1, bool activate_left=False)"
     " -> (Tensor, Tensor)",
-    check_geglu,
-    geglu,
+    lambda call: (half_of_self(call), half_of_self(call)),
+    lambda call, results: _C.launch("aclnnGeGluV3", call.self, *geglu_options(call), *results),
+    Gradient(
+        lambda call, grad, gelu: {
+            "self": torch.ops.npu.npu_geglu_grad(grad, call.self, gelu, *geglu_options(call))
+        },
+        kept=[1],
+    ),
+)
+define(
+    "npu_geglu_grad(Tensor grad_output, Tensor self, Tensor gelu, int dim=-1, int approximate=1,"
+    " bool activate_left=False) -> Tensor",
+    like_self,
+    lambda call, out: _C.launch(
+        "aclnnGeGluV3Backward", call.grad_output, call.self, call.gelu, *geglu_options(call), out
+    ),
 )

@@ -1,4 +1,7 @@
-"""One call of a fused operator: its arguments by name, and the means to refuse them."""
+"""One call of a fused operator: its arguments by name, and the adapter's checks of them.
+
+The limits of the operator itself are in its row and its plan, in csrc/ops.
+"""
 
 from collections.abc import Collection, Iterator
 from enum import IntEnum
@@ -7,10 +10,6 @@ from typing import Any, NoReturn
 import torch
 
 from hostnpu import _C
-
-HALVES = (torch.float16, torch.bfloat16)
-FLOATS = (*HALVES, torch.float32)
-A2_AND_LATER = ("A2", "A3", "950")
 
 
 class Code(IntEnum):
@@ -22,16 +21,13 @@ class Code(IntEnum):
     UNSUPPORTED = 1007
 
 
-def chip_family() -> str:
-    return _C.info()["family"]
-
-
 class Call:
     """Each argument of the schema is an attribute, with its default filled in."""
 
-    def __init__(self, operator: str, arguments: dict[str, Any]) -> None:
+    def __init__(self, operator: str, arguments: dict[str, Any], is_traced: bool = False) -> None:
         self.operator = operator
         self.arguments = arguments
+        self.is_traced = is_traced
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -73,37 +69,6 @@ class Call:
                     f"Expected all tensors to be on the same device, but {name} is on "
                     f"{tensor.device} and an earlier argument is on {first}.",
                     Code.TYPE,
-                )
-
-    def check_dtype(self, accepted: Collection[torch.dtype], *names: str) -> None:
-        """Also refuses bfloat16 on a chip without it: widening first would hide that."""
-        for name, tensor in self.tensors(*names):
-            if tensor.dtype not in accepted:
-                listed = ", ".join(map(str, dict.fromkeys(accepted)))
-                self.refuse(f"{name} is {tensor.dtype}; accepted: {listed}", Code.TYPE)
-            if tensor.dtype == torch.bfloat16 and chip_family() not in A2_AND_LATER:
-                self.refuse(f"{name} is bfloat16, which {chip_family()} chips lack", Code.TYPE)
-
-    def check_rank(self, accepted: Collection[int], *names: str) -> None:
-        for name, tensor in self.tensors(*names):
-            if tensor.dim() not in accepted:
-                listed = ", ".join(map(str, accepted))
-                self.refuse(f"{name} has shape {list(tensor.shape)}; accepted ranks: {listed}")
-
-    def check_shape(self, name: str, *accepted: Collection[int]) -> None:
-        shapes = [list(shape) for shape in accepted]
-        for label, tensor in self.tensors(name):
-            if list(tensor.shape) not in shapes:
-                listed = " or ".join(dict.fromkeys(map(str, shapes)))
-                self.refuse(f"{label} has shape {list(tensor.shape)}; accepted: {listed}")
-
-    def check_broadcast(self, name: str, shape: Collection[int]) -> None:
-        for _, tensor in self.tensors(name):
-            pairs = zip(reversed(tensor.shape), reversed(list(shape)), strict=False)
-            if tensor.dim() > len(shape) or any(size not in (full, 1) for size, full in pairs):
-                self.refuse(
-                    f"{name} has shape {list(tensor.shape)}, which does not broadcast to "
-                    f"{list(shape)}"
                 )
 
     def check_choice(self, name: str, accepted: Collection[object]) -> None:

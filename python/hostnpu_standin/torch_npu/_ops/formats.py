@@ -8,7 +8,7 @@ import torch
 from hostnpu.npu import config
 
 from .call import Call
-from .registry import define_composite
+from .registry import define_in_python
 
 
 class Format(IntEnum):
@@ -57,6 +57,7 @@ def allowed_format(wanted: int) -> int:
 
 
 def format_cast(call: Call) -> torch.Tensor:
+    check_format_cast(call)
     result = call.self.clone(memory_format=torch.contiguous_format)
     # A storage keeps its Python object for as long as it lives, and views share it.
     result.untyped_storage()._npu_format = int(allowed_format(call.acl_format))
@@ -68,10 +69,9 @@ def get_format(call: Call) -> int:
     return getattr(call.self.untyped_storage(), "_npu_format", int(fresh))
 
 
-define_composite(
+define_in_python(
     "npu_format_cast(Tensor self, int acl_format, *, int? customize_dtype=None,"
     " int? input_dtype=None) -> Tensor",
-    check_format_cast,
     format_cast,
 )
-define_composite("get_npu_format(Tensor self) -> int", lambda call: None, get_format)
+define_in_python("get_npu_format(Tensor self) -> int", get_format)

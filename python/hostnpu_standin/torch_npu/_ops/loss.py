@@ -1,42 +1,63 @@
 """Cross entropy that also returns its log-probabilities."""
 
+from typing import Any
+
 import torch
-from torch.nn import functional
 
-from .call import FLOATS, Call, Code
-from .registry import define_composite
+from hostnpu import _C
 
+from .call import Call
+from .registry import Gradient, define
 
-def check_cross_entropy(call: Call) -> None:
-    call.check_dtype(FLOATS, "input", "weight")
-    call.check_dtype([torch.int32, torch.int64], "target")
-    call.check_rank([2], "input")
-    call.check_shape("target", call.input.shape[:1])
-    call.check_shape("weight", call.input.shape[1:])
-    call.check_choice("reduction", ("mean", "sum", "none"))
-    if not 0 <= call.label_smoothing <= 1:
-        call.refuse(f"label_smoothing is {call.label_smoothing}; accepted: [0, 1]", Code.VALUE)
-    call.check_unused("lse_square_scale_for_zloss", "return_zloss")
+OPTIONS = (
+    "str reduction='mean', int ignore_index=-100, float label_smoothing=0.,"
+    " float lse_square_scale_for_zloss=0."
+)
 
 
-def cross_entropy(call: Call) -> tuple[torch.Tensor, ...]:
-    log_prob = call.input.float().log_softmax(1)
-    weight = None if call.weight is None else call.weight.float()
-    operands = log_prob, call.target.long(), weight
-    options = {"reduction": call.reduction, "ignore_index": call.ignore_index}
-    if call.label_smoothing:
-        # Log-probabilities are their own log-softmax.
-        loss = functional.cross_entropy(*operands, label_smoothing=call.label_smoothing, **options)
-    else:
-        loss = functional.nll_loss(*operands, **options)
-    dtype, new = call.input.dtype, call.input.new_empty
-    return loss.reshape(-1).to(dtype), log_prob.to(dtype), new(0), new(0)
+def options_of(call: Call) -> tuple[Any, ...]:
+    return call.reduction, call.ignore_index, call.label_smoothing, call.lse_square_scale_for_zloss
 
 
-define_composite(
-    "npu_cross_entropy_loss(Tensor input, Tensor target, Tensor? weight=None, str reduction='mean',"
-    " int ignore_index=-100, float label_smoothing=0., float lse_square_scale_for_zloss=0.,"
+def cross_entropy_results(call: Call) -> tuple[torch.Tensor, ...]:
+    new, shape = call.input.new_empty, call.input.shape
+    return new(shape[:1] if call.reduction == "none" else 1), new(shape), new(0), new(0)
+
+
+def cross_entropy(call: Call, results: tuple[torch.Tensor, ...]) -> None:
+    operands = call.input, call.target, call.weight
+    _C.launch("aclnnCrossEntropyLoss", *operands, *options_of(call), call.return_zloss, *results)
+
+
+def cross_entropy_backward(call: Call, out: torch.Tensor) -> None:
+    operands = call.grad_loss, call.log_prob, call.target, call.weight
+    zloss = call.grad_zloss, call.lse_for_zloss
+    _C.launch("aclnnCrossEntropyLossGrad", *operands, *zloss, *options_of(call), out)
+
+
+def cross_entropy_gradient(
+    call: Call, of_loss: torch.Tensor | None, of_log_prob: torch.Tensor | None, logs: torch.Tensor
+) -> dict[str, torch.Tensor]:
+    parts = []
+    if of_loss is not None:
+        operands = of_loss, logs, call.target, call.weight, None, None
+        parts.append(torch.ops.npu.npu_cross_entropy_loss_backward(*operands, *options_of(call)))
+    if of_log_prob is not None:
+        parts.append(torch._log_softmax_backward_data(of_log_prob, logs, 1, logs.dtype))
+    return {"input": sum(parts[1:], parts[0])} if parts else {}
+
+
+define(
+    f"npu_cross_entropy_loss(Tensor input, Tensor target, Tensor? weight=None, {OPTIONS},"
     " bool return_zloss=False) -> (Tensor, Tensor, Tensor, Tensor)",
-    check_cross_entropy,
+    cross_entropy_results,
     cross_entropy,
+    Gradient(cross_entropy_gradient, kept=[1], results=2),
+)
+define(
+    "npu_cross_entropy_loss_backward(Tensor grad_loss, Tensor log_prob, Tensor target,"
+    f" Tensor? weight=None, Tensor? grad_zloss=None, Tensor? lse_for_zloss=None, {OPTIONS})"
+    " -> Tensor",
+    lambda call: call.log_prob.new_empty(call.log_prob.shape),
+    cross_entropy_backward,
 )

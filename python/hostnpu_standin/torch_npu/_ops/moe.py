@@ -1,62 +1,91 @@
 """Mixture of experts: sorting tokens by expert, and the way back."""
 
+import math
+
 import torch
-from torch.nn import functional
 
-from .call import FLOATS, Call
-from .registry import define_composite
+from hostnpu import _C
 
-INDICES = (torch.int32, torch.int64)
-
-
-def check_permute(call: Call) -> None:
-    call.check_dtype(FLOATS, "tokens")
-    call.check_dtype(INDICES, "indices")
-    call.check_rank([2], "tokens")
-    call.check_rank([1, 2], "indices")
-    call.check_shape("indices", [call.tokens.shape[0], *call.indices.shape[1:]])
-    call.check_choice("padded_mode", [False])
+from .call import Call
+from .registry import Gradient, define
 
 
-def check_unpermute(call: Call) -> None:
-    call.check_dtype(FLOATS, "permuted_tokens", "probs")
-    call.check_dtype(INDICES, "sorted_indices")
-    call.check_rank([2], "permuted_tokens", "probs")
-    call.check_rank([1], "sorted_indices")
-    if call.probs is not None:
-        call.check_shape("sorted_indices", [call.probs.numel()])
-    call.check_choice("padded_mode", [False])
-    call.check_unused("restore_shape")
+def permute_results(call: Call) -> tuple[torch.Tensor, torch.Tensor]:
+    copies, limit = call.indices.numel(), call.num_out_tokens or 0
+    kept = torch.sym_min(limit, copies) if limit > 0 else torch.sym_max(copies + limit, 0)
+    permuted = call.tokens.new_empty([kept, *call.tokens.shape[1:]])
+    return permuted, call.tokens.new_empty(copies, dtype=torch.int32)
 
 
-def permute(call: Call) -> tuple[torch.Tensor, torch.Tensor]:
-    experts_per_token = call.indices.shape[1] if call.indices.dim() == 2 else 1
-    order = call.indices.flatten().argsort(stable=True)
-    sources = order[: call.num_out_tokens or None] // experts_per_token
-    # Widened, so that the gradient sums a token's copies in float32.
-    permuted = call.tokens.float().index_select(0, sources).to(call.tokens.dtype)
-    return permuted, order.argsort().int()
+def permute(call: Call, results: tuple[torch.Tensor, ...]) -> None:
+    options = call.num_out_tokens or 0, call.padded_mode
+    _C.launch("aclnnMoeTokenPermute", call.tokens, call.indices, *options, *results)
 
 
-def unpermute(call: Call) -> torch.Tensor:
-    dropped = max(call.sorted_indices.shape[0] - call.permuted_tokens.shape[0], 0)
-    tokens = functional.pad(call.permuted_tokens, (0, 0, 0, dropped))
-    rows = tokens.index_select(0, call.sorted_indices)
-    if call.probs is None:
-        return rows
-    weighted = rows.float().unflatten(0, call.probs.shape) * call.probs.float().unsqueeze(-1)
-    return weighted.sum(1).to(rows.dtype)
+def permute_backward(call: Call, out: torch.Tensor) -> None:
+    operands = call.grad_permuted_tokens, call.sorted_indices, math.prod(call.indices.shape[1:])
+    _C.launch("aclnnMoeTokenPermuteGrad", *operands, call.padded_mode, out)
 
 
-define_composite(
+def permute_gradient(call: Call, grad: torch.Tensor, rows: torch.Tensor) -> dict[str, torch.Tensor]:
+    return {
+        "tokens": torch.ops.npu.npu_moe_token_permute_grad(call.tokens, grad, call.indices, rows)
+    }
+
+
+def unpermute_result(call: Call) -> torch.Tensor:
+    tokens = (call.sorted_indices if call.probs is None else call.probs).shape[:1]
+    return call.permuted_tokens.new_empty([*tokens, *call.permuted_tokens.shape[1:]])
+
+
+def unpermute(call: Call, out: torch.Tensor) -> None:
+    operands = call.permuted_tokens, call.sorted_indices, call.probs
+    _C.launch("aclnnMoeTokenUnpermute", *operands, call.padded_mode, call.restore_shape, out)
+
+
+def unpermute_backward_results(call: Call) -> tuple[torch.Tensor, torch.Tensor]:
+    rows, probs = call.permuted_tokens, call.probs
+    of_probs = rows.new_empty(0) if probs is None else probs.new_empty(probs.shape)
+    return rows.new_empty(rows.shape), of_probs
+
+
+def unpermute_backward(call: Call, results: tuple[torch.Tensor, ...]) -> None:
+    operands = call.permuted_tokens, call.grad_unpermuted_tokens, call.sorted_indices, call.probs
+    options = call.padded_mode, call.restore_shape
+    _C.launch("aclnnMoeTokenUnpermuteGrad", *operands, *options, *results)
+
+
+def unpermute_gradient(call: Call, grad: torch.Tensor) -> dict[str, torch.Tensor]:
+    found = torch.ops.npu.npu_moe_token_unpermute_grad(
+        call.permuted_tokens, grad, call.sorted_indices, call.probs
+    )
+    return dict(zip(("permuted_tokens", "probs"), found, strict=True))
+
+
+define(
     "npu_moe_token_permute(Tensor tokens, Tensor indices, int? num_out_tokens=None,"
     " bool padded_mode=False) -> (Tensor, Tensor)",
-    check_permute,
+    permute_results,
     permute,
+    Gradient(permute_gradient, kept=[1]),
 )
-define_composite(
+define(
+    "npu_moe_token_permute_grad(Tensor tokens, Tensor grad_permuted_tokens, Tensor indices,"
+    " Tensor sorted_indices, bool padded_mode=False) -> Tensor",
+    lambda call: call.tokens.new_empty(call.tokens.shape),
+    permute_backward,
+)
+define(
     "npu_moe_token_unpermute(Tensor permuted_tokens, Tensor sorted_indices, Tensor? probs=None,"
     " bool padded_mode=False, int[]? restore_shape=None) -> Tensor",
-    check_unpermute,
+    unpermute_result,
     unpermute,
+    Gradient(unpermute_gradient),
+)
+define(
+    "npu_moe_token_unpermute_grad(Tensor permuted_tokens, Tensor grad_unpermuted_tokens,"
+    " Tensor sorted_indices, Tensor? probs=None, bool padded_mode=False, int[]? restore_shape=None)"
+    " -> (Tensor, Tensor)",
+    unpermute_backward_results,
+    unpermute_backward,
 )

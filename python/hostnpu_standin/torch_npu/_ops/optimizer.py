@@ -5,33 +5,20 @@ from typing import Any
 
 import torch
 
-from .call import FLOATS, Call
-from .registry import EXPORTS, define_composite
+from hostnpu import _C
+
+from .call import Call
+from .registry import EXPORTS, define
+
+SETTINGS = ("beta1_power", "beta2_power", "lr", "weight_decay", "beta1", "beta2", "epsilon")
 
 
-def check_adam_w(call: Call) -> None:
-    call.check_dtype(FLOATS, "var", "m", "v", "grad", "max_grad_norm")
-    for name in ("m", "v", "grad", "max_grad_norm"):
-        call.check_shape(name, call.var.shape)
-    if call.amsgrad and call.max_grad_norm is None:
-        call.refuse("amsgrad needs max_grad_norm, the running maximum of v")
-
-
-@torch.no_grad()
-def adam_w(call: Call) -> None:
-    grad = -call.grad.float() if call.maximize else call.grad.float()
-    m = call.m.float().lerp(grad, 1 - call.beta1)
-    v = call.v.float().lerp(grad * grad, 1 - call.beta2)
-    call.m.copy_(m)
-    call.v.copy_(v)
-    if call.amsgrad:
-        v = v.maximum(call.max_grad_norm)
-        call.max_grad_norm.copy_(v)
-    # The powers are those of the step before.
-    step_size = call.lr / (1 - call.beta1_power * call.beta1)
-    denominator = (v / (1 - call.beta2_power * call.beta2)).sqrt() + call.epsilon
-    decayed = call.var.float() * (1 - call.lr * call.weight_decay)
-    call.var.copy_(decayed.addcdiv(m, denominator, value=-step_size))
+def adam_w(call: Call, _results: None) -> None:
+    state = [call.var, call.m, call.v]
+    settings = (call.arguments[name] for name in SETTINGS)
+    flags = bool(call.amsgrad), bool(call.maximize)
+    _C.launch("hostnpuApplyAdamWByPowers", *state, *settings, call.grad, call.max_grad_norm, *flags)
+    torch.autograd.graph.increment_version([*state, call.max_grad_norm] if call.amsgrad else state)
 
 
 def npu_apply_adam_w(
@@ -43,11 +30,11 @@ def npu_apply_adam_w(
     return var, m, v
 
 
-define_composite(
+define(
     "npu_apply_adam_w(Scalar beta1_power, Scalar beta2_power, Scalar lr, Scalar weight_decay,"
     " Scalar beta1, Scalar beta2, Scalar epsilon, Tensor grad, Tensor(d!)? max_grad_norm,"
     " bool? amsgrad, bool? maximize, *, Tensor(a!) var, Tensor(b!) m, Tensor(c!) v) -> ()",
-    check_adam_w,
+    lambda call: None,
     adam_w,
 )
 EXPORTS["npu_apply_adam_w"] = npu_apply_adam_w

@@ -1,4 +1,4 @@
-"""Turns a schema, a check of its limits and its arithmetic into a dispatcher operator."""
+"""Turns a schema, the shapes of its results and one launch into a dispatcher operator."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -19,42 +19,44 @@ _library = torch.library.Library("npu", "FRAGMENT")
 
 @dataclass(frozen=True)
 class Gradient:
-    """The derivative of an operator's first result; the others carry none.
+    """The derivative of an operator's first `results`; the others carry none.
 
-    `formula(call, grad, *kept)` maps argument names to their gradients. `kept` lists the indices
-    of the results that it needs.
+    `formula(call, *grads, *kept)` maps argument names to their gradients. `kept` lists the indices
+    of the results that it needs. With several results, the gradient of an unused one is None.
     """
 
     formula: Callable[..., dict[str, torch.Tensor]]
     kept: Sequence[int] = ()
+    results: int = 1
 
 
 def define(
     schema: str,
-    check: Step,
-    compute: Step,
-    *,
-    shapes: Step | None = None,
+    allocate: Step,
+    launch: Callable[[Call, Any], None],
     gradient: Gradient | None = None,
 ) -> None:
-    """Defines an operator that autograd and compilers see whole.
+    """`allocate` gives the empty results, also while tracing, and `launch` has them filled.
 
-    `shapes` gives empty results for tracing; without it `compute` runs on the fake tensors.
+    `allocate` must get through wrong arguments too, so that the launch can say what is wrong.
     """
+
+    def run(call: Call) -> Any:
+        results = allocate(call)
+        launch(call, results)
+        return results
+
     operator = _declare(schema)
-    kernel, fake = (
-        torch.no_grad()(_kernel(operator, check, f)) for f in (compute, shapes or compute)
-    )
-    _library.impl(operator, kernel, "CompositeExplicitAutograd")
-    torch.library.register_fake(operator, fake, lib=_library)
+    _library.impl(operator, _kernel(operator, run), "CompositeExplicitAutograd")
+    torch.library.register_fake(operator, _kernel(operator, allocate, is_traced=True), lib=_library)
     if gradient:
         _register_gradient(operator, gradient)
 
 
-def define_composite(schema: str, check: Step, compute: Step) -> None:
-    """Defines an operator that takes its gradient and shapes from the operators it calls."""
+def define_in_python(schema: str, compute: Step) -> None:
+    """For what the vendor's adapter does by itself, with no fused operator behind it."""
     operator = _declare(schema)
-    _library.impl(operator, _kernel(operator, check, compute), "CompositeImplicitAutograd")
+    _library.impl(operator, _kernel(operator, compute), "CompositeImplicitAutograd")
 
 
 def _declare(schema: str) -> torch._ops.OpOverload:
@@ -64,22 +66,22 @@ def _declare(schema: str) -> torch._ops.OpOverload:
     return getattr(packet, overload or "default")
 
 
-def _kernel(operator: torch._ops.OpOverload, check: Step, compute: Step) -> Callable[..., Any]:
+def _kernel(
+    operator: torch._ops.OpOverload, compute: Step, is_traced: bool = False
+) -> Callable[..., Any]:
     name = operator.overloadpacket.__name__
     # The dispatcher leaves out the arguments that equal their defaults.
     defaults = {argument.name: argument.default_value for argument in operator._schema.arguments}
     required = [each.name for each in operator._schema.arguments if str(each.type) == "Tensor"]
 
     def run(*positional: Any, **keywords: Any) -> Any:
-        call = Call(name, defaults | dict(zip(defaults, positional, strict=False)) | keywords)
+        given = dict(zip(defaults, positional, strict=False)) | keywords
+        call = Call(name, defaults | given, is_traced)
         for argument in required:
             if call.arguments[argument] is None:
                 call.refuse(f"{argument} is None; the schema asks for a tensor", Code.TYPE)
         call.check_devices()
-        check(call)
-        # A fused operator is one kernel on a card, so autocast has no say in its steps.
-        with torch._C._DisableAutocast():
-            return _contiguous(compute(call))
+        return compute(call)
 
     untraced = torch._disable_dynamo(run)
 
@@ -91,27 +93,22 @@ def _kernel(operator: torch._ops.OpOverload, check: Step, compute: Step) -> Call
     return kernel
 
 
-def _contiguous(result: Any) -> Any:
-    if isinstance(result, tuple | list):
-        return type(result)(map(_contiguous, result))
-    return result.contiguous() if isinstance(result, torch.Tensor) else result
-
-
 def _register_gradient(operator: torch._ops.OpOverload, gradient: Gradient) -> None:
     names = [argument.name for argument in operator._schema.arguments]
 
     def save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         results = output if isinstance(output, tuple) else (output,)
-        ctx.mark_non_differentiable(*filter(torch.is_tensor, results[1:]))
+        ctx.mark_non_differentiable(*filter(torch.is_tensor, results[gradient.results :]))
+        ctx.set_materialize_grads(gradient.results == 1)
         values = [*inputs, *(results[index] for index in gradient.kept)]
         ctx.save_for_backward(*(value if torch.is_tensor(value) else None for value in values))
         ctx.plain = [None if torch.is_tensor(value) else value for value in values]
 
-    def backward(ctx: Any, grad: torch.Tensor, *_: Any) -> tuple[torch.Tensor | None, ...]:
+    def backward(ctx: Any, *grads: Any) -> tuple[torch.Tensor | None, ...]:
         pairs = zip(ctx.saved_tensors, ctx.plain, strict=True)
         values = [plain if tensor is None else tensor for tensor, plain in pairs]
         call = Call(operator.overloadpacket.__name__, dict(zip(names, values, strict=False)))
-        found = gradient.formula(call, grad, *values[len(names) :])
+        found = gradient.formula(call, *grads[: gradient.results], *values[len(names) :])
         needs = zip(names, ctx.needs_input_grad, strict=False)
         return tuple(found.get(name) if needed else None for name, needed in needs)
 

@@ -1,0 +1,19 @@
+// Kernels that find positions. They have no arithmetic to vectorise, so they are compiled only
+// once.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/dims.h"
+
+namespace hostnpu::kernels {
+
+// `order` gets the positions of `keys` from the smallest key up, equal ones in their own order.
+void stable_order(std::span<int64_t> order, std::span<const int64_t> keys);
+
+// Writes a row of coordinates for each flag that is set, and returns their number. `flags` has
+// `shape`, and is contiguous.
+int64_t find_nonzero(int64_t* coordinates, const uint8_t* flags, const Dims& shape);
+
+}  // namespace hostnpu::kernels

@@ -1,0 +1,101 @@
+// The launch by name, on which the torch_npu stand-in builds its fused operators.
+#include <ATen/ScalarOps.h>
+#include <ATen/ops/tensor.h>
+#include <pybind11/stl.h>
+#include <torch/csrc/Exceptions.h>
+#include <torch/csrc/autograd/python_variable.h>
+#include <torch/csrc/utils/pybind.h>
+
+#include "python/bindings.h"
+#include "torch/aclnn/by_name.h"
+#include "torch/device/generator.h"
+
+namespace hostnpu::python {
+namespace {
+
+c10::Scalar to_scalar(py::handle value) {
+  if (py::isinstance<py::bool_>(value)) return value.cast<bool>();
+  if (py::isinstance<py::int_>(value)) return value.cast<int64_t>();
+  return value.cast<double>();
+}
+
+// A number becomes a float64 constant, and a list an int64 one.
+at::Tensor to_tensor(py::handle value) {
+  if (THPVariable_Check(value.ptr())) return THPVariable_Unpack(value.ptr());
+  if (py::isinstance<py::list>(value)) return at::tensor(value.cast<std::vector<int64_t>>());
+  return c10::scalar_to_tensor(value.cast<double>());
+}
+
+c10::IValue to_argument(hostnpuParameterKind kind, py::handle value) {
+  if (value.is_none() && kind < HOSTNPU_PARAMETER_DTYPE) return {};
+  switch (kind) {
+    case HOSTNPU_PARAMETER_TENSOR:
+      return to_tensor(value);
+    case HOSTNPU_PARAMETER_TENSOR_LIST:
+      return value.cast<std::vector<at::Tensor>>();
+    case HOSTNPU_PARAMETER_SCALAR:
+      return to_scalar(value);
+    case HOSTNPU_PARAMETER_SCALAR_LIST: {
+      c10::List<c10::Scalar> scalars;
+      for (const py::handle item : value) scalars.push_back(to_scalar(item));
+      return scalars;
+    }
+    case HOSTNPU_PARAMETER_INT_ARRAY:
+      return value.cast<std::vector<int64_t>>();
+    case HOSTNPU_PARAMETER_FLOAT_ARRAY:
+      return value.cast<std::vector<double>>();
+    case HOSTNPU_PARAMETER_BOOL_ARRAY:
+      return value.cast<std::vector<bool>>();
+    case HOSTNPU_PARAMETER_STRING:
+      return value.cast<std::string>();
+    case HOSTNPU_PARAMETER_DTYPE:
+      return value.cast<c10::ScalarType>();
+    case HOSTNPU_PARAMETER_INTEGER:
+      return value.cast<int64_t>();
+    default:
+      return value.cast<double>();
+  }
+}
+
+// The arguments come by position and then by their C names. One that is left out is null.
+void launch(const std::string& name, const py::args& positional, const py::kwargs& named) {
+  HANDLE_TH_ERRORS
+  const backend::Row* const row = backend::find_row(name);
+  TORCH_CHECK_NOT_IMPLEMENTED(row != nullptr, "hostnpu has no operator named ", name);
+  std::vector<c10::IValue> arguments;
+  size_t used = 0;
+  for (const hostnpuParameter& parameter : row->parameters) {
+    const size_t index = arguments.size();
+    py::object value = py::none();
+    if (index < positional.size() || named.contains(parameter.name)) {
+      value = index < positional.size() ? py::object(positional[index]) : named[parameter.name];
+      ++used;
+    }
+    try {
+      arguments.push_back(to_argument(row->kinds[index], value));
+    } catch (const py::cast_error&) {
+      TORCH_CHECK_TYPE(false, name, ": ", parameter.name, " is ",
+                       py::repr(value).cast<std::string>(), ", but must be a ", parameter.type);
+    }
+  }
+  TORCH_CHECK_TYPE(used == positional.size() + named.size(), name, " got arguments that its ",
+                   arguments.size(), " parameters do not take");
+  const py::gil_scoped_release released;
+  backend::launch_row(*row, arguments);
+  END_HANDLE_TH_ERRORS_PYBIND
+}
+
+// Signed, as a schema's int is.
+std::pair<int64_t, int64_t> next_random_state(c10::DeviceIndex device) {
+  const backend::RandomState state = backend::next_random_state({}, device, backend::kOffsetStep);
+  return {static_cast<int64_t>(state.seed), state.offset};
+}
+
+}  // namespace
+
+void bind_launch(py::module_& module) {
+  module.def("launch", launch);
+  module.def("next_random_state", torch::wrap_pybind_function(next_random_state));
+}
+
+}  // namespace hostnpu::python

@@ -1,0 +1,142 @@
+#include "runtime/task.h"
+
+#include <exception>
+#include <utility>
+
+#include "base/error.h"
+#include "runtime/context.h"
+#include "runtime/race/check.h"
+#include "runtime/trace.h"
+
+namespace hostnpu::runtime {
+namespace {
+
+// Calls `visit(index, operand)` on the operands and then the workspace, skipping empty ones.
+template <class Visit>
+void for_each_operand(const Task& task, Visit visit) {
+  for (size_t index = 0; index < task.operands.size(); ++index) {
+    if (task.operands[index].bytes != 0) visit(index, task.operands[index]);
+  }
+  if (task.workspace_bytes == 0) return;
+  visit(
+      task.operands.size(),
+      Operand{
+          "workspace", task.workspace, task.workspace_bytes, DType::UInt8, {}, {}, Access::Write});
+}
+
+void check_reachable(const Lock& lock, const Operand& operand, int home, int device) {
+  if (home == device || are_peers(lock, device, home)) return;
+  fail(Status::InvalidHandle, operand.name, " is on device ", home, " and the stream on device ",
+       device, ", with no peer access between them");
+}
+
+void bind_operands(const Lock& lock, const Task& task, Submission& submission) {
+  for_each_operand(task, [&](size_t index, const Operand& operand) {
+    Allocation* const memory =
+        task.kind == TaskKind::Copy
+            ? resolve(lock, operand.name, operand.address, operand.bytes)
+            : &resolve_on_device(lock, operand.name, operand.address, operand.bytes);
+    if (task.kind == TaskKind::Operator) {
+      check_reachable(lock, operand, memory->device, submission.stream.timeline.name.device);
+    }
+    submission.memory.bind(index, memory, operand.address);
+  });
+}
+
+// What the stream's queue keeps of a task.
+struct Job {
+  std::string_view name;
+  std::shared_ptr<const Body> body;
+  bool skippable;
+  Submission submission;
+  std::shared_ptr<TracedLaunch> traced{};
+
+  Progress operator()(Lock& lock, Stream& stream, Tick tick) {
+    Progress progress = Progress::Done;
+    if (body && !(skippable && stream.skips(tick))) {
+      if (traced) traced->start_ns = monotonic_ns();
+      try {
+        progress = body->run(lock, submission);
+      } catch (const std::exception& error) {
+        stream.set_fault(tick, concat(name, ": ", error.what()));
+      }
+      if (traced) traced->duration_ns = monotonic_ns() - traced->start_ns;
+    }
+    submission.hold = {};  // Unless the body has handed it over, nobody else would release it.
+    return progress;
+  }
+};
+
+}  // namespace
+
+Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine* source,
+                 Mode mode) {
+  stream.await_room(lock, /*will_free=*/any_hold());
+  const bool skippable = task.kind != TaskKind::Control;
+  Job job{task.name, skippable && mode == Mode::SkipBody ? nullptr : task.body, skippable,
+          Submission{stream, source, Binding(task.operands.size() + 1)}};
+  Submission& submission = job.submission;
+  try {
+    bind_operands(lock, task, submission);
+  } catch (const Error& error) {
+    if (task.kind != TaskKind::Operator) throw;
+    const Tick tick = stream.timeline.now + 1;
+    stream.set_fault(tick, concat(task.name, ": ", error.what()));
+    stream.enqueue(lock, [](Lock&, Stream&, Tick) { return Progress::Done; });
+    return {tick, nullptr};
+  }
+
+  RaceCheck races({task.name, source, &stream.timeline});
+  if (races.enabled()) {
+    for_each_operand(task, [&](size_t index, const Operand& operand) {
+      races.check(submission.memory.allocation(index), operand);
+    });
+    races.refuse_if_strict(lock);
+  }
+  if (any_hold()) {
+    for_each_operand(task, [&](size_t, const Operand& operand) {
+      block_for_holds(lock, stream, {&operand, 1});
+    });
+    if (races.found()) block_for_other_streams(lock, stream);
+  }
+
+  const Tick tick = submission.tick = stream.timeline.now + 1;
+  if (task.body) task.body->accept(lock, submission);
+  if (races.enabled()) {
+    for_each_operand(task, [&](size_t index, const Operand& operand) {
+      races.record(submission.memory.allocation(index), operand);
+    });
+  }
+  if (tracing() && (task.kind == TaskKind::Operator || task.kind == TaskKind::Host)) {
+    job.traced = trace_launch(lock, task, stream, source);
+  }
+  if (task.holds_memory) submission.hold = hold_for_task(lock, task.operands);
+  void* const hold = submission.hold.get();
+  stream.enqueue(lock, std::move(job));
+  races.report(lock);
+  return {tick, hold};
+}
+
+Submitted submit(void* stream, const Task& task, Mode mode) {
+  const SourceLine* const source = source_of_call();
+  Lock lock = lock_runtime();
+  await_holds(lock, task.operands, Holds::OfCallers);
+  return submit(lock, stream_for_work(lock, stream), task, source, mode);
+}
+
+bool would_wait(void* stream, std::span<const Operand> operands) {
+  Lock lock = lock_runtime();
+  Stream& target = stream_for_work(lock, stream);
+  if (target.blocked()) return true;
+  note_start_of_host_work();
+  if (!any_hold()) return false;
+  RaceCheck races({"", nullptr, &target.timeline});
+  for (const Operand& operand : operands) {
+    if (operand.bytes == 0) continue;
+    races.check(AllocationRef(resolve(lock, operand.name, operand.address, operand.bytes)),
+                operand);
+  }
+  return races.found() || is_held(lock, operands);
+}
+
+}  // namespace hostnpu::runtime

@@ -1,0 +1,77 @@
+// The one way onto a stream. Kernels, copies, events, callbacks and a client's own work are tasks.
+#pragma once
+
+#include <any>
+#include <memory>
+#include <string_view>
+
+#include "runtime/binding.h"
+#include "runtime/client.h"
+#include "runtime/hold.h"
+#include "runtime/operand.h"
+#include "runtime/stream.h"
+
+namespace hostnpu::runtime {
+
+// One submission of a task, from `submit` until it has run. It lives and dies under the lock.
+struct Submission {
+  Stream& stream;
+  const SourceLine* source;
+  Binding memory;    // Of the operands, and then the workspace.
+  Tick tick = 0;     // Its place on the stream.
+  HoldOwner hold{};  // If the task asks for one.
+  std::any state{};  // What `Body::accept` leaves for `Body::run`.
+};
+
+// What a task does. It keeps no state between submissions, so it can be submitted again.
+class Body {
+ public:
+  virtual ~Body() = default;
+
+  // Called by `submit`, with the operands resolved. It may throw to refuse the submission.
+  virtual void accept(Lock& /*lock*/, Submission& /*submission*/) const {}
+
+  // Called when all earlier tasks of the stream have run. An exception is a fault of the stream.
+  virtual Progress run(Lock& lock, Submission& submission) const = 0;
+};
+
+enum class TaskKind : uint8_t {
+  Operator,  // Traced. An operand outside its allocation is a fault of the stream, as on a card.
+  Host,      // A client's own code. Traced as the host route.
+  Copy,      // Not traced. Its operands may be the host's memory too.
+  Control,   // An event or a callback. It has no operands, and is never skipped.
+};
+
+// A value: it holds addresses, but keeps no memory alive.
+struct Task {
+  std::string_view name{};  // "aclnnMul". Static storage.
+  TaskKind kind = TaskKind::Control;
+  OperandList operands{};
+  std::shared_ptr<const Body> body{};  // Null if the submitter does the work itself.
+  const void* workspace = nullptr;
+  size_t workspace_bytes = 0;
+  // The work goes on in another thread after the body has returned. Each submission takes a hold on
+  // the operands, which the body hands over to that thread.
+  bool holds_memory = false;
+};
+
+enum class Mode : uint8_t { Run, SkipBody };
+
+struct Submitted {
+  Tick tick;
+  void* hold;
+};
+
+// Checks the operands' bounds, checks for races, traces the task, and then runs its body in the
+// stream's order: at once and on this thread, unless the stream is blocked. Never waits for that.
+// `task` need only outlive the call. `source` comes from `source_of_call`.
+Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine* source = nullptr,
+                 Mode mode = Mode::Run);
+
+// The same for an aclrtStream, where null is the default one.
+Submitted submit(void* stream, const Task& task, Mode mode = Mode::Run);
+
+// Whether a task with these operands would have to wait before it runs.
+bool would_wait(void* stream, std::span<const Operand> operands);
+
+}  // namespace hostnpu::runtime

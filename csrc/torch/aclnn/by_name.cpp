@@ -1,0 +1,99 @@
+#include "torch/aclnn/by_name.h"
+
+#include <memory>
+#include <vector>
+
+#include "torch/aclnn/launch.h"
+#include "torch/rules/boxed_tensors.h"
+#include "torch/tensor/constant.h"
+
+namespace hostnpu::backend {
+namespace {
+
+c10::DeviceIndex device_among(c10::ArrayRef<c10::IValue> arguments) {
+  c10::DeviceIndex device = -1;
+  for (const c10::IValue& argument : arguments) {
+    for_each_tensor(argument, [&](const at::Tensor& tensor) {
+      if (tensor.is_privateuseone()) device = tensor.device().index();
+    });
+  }
+  return device;
+}
+
+// Owns the descriptors of one launch.
+class Packer {
+ public:
+  explicit Packer(c10::DeviceIndex device) : device_(device) {}
+
+  hostnpuArgument operator()(hostnpuParameterKind kind, bool written, const c10::IValue& value) {
+    if (kind == HOSTNPU_PARAMETER_INTEGER) return {.integer = value.toInt()};
+    if (kind == HOSTNPU_PARAMETER_REAL) return {.real = value.toDouble()};
+    if (kind == HOSTNPU_PARAMETER_DTYPE) return {.integer = to_acl(value.toScalarType())};
+    return {.pointer = value.isNone() ? nullptr : handle(kind, written, value)};
+  }
+
+ private:
+  const void* handle(hostnpuParameterKind kind, bool written, const c10::IValue& value) {
+    switch (kind) {
+      case HOSTNPU_PARAMETER_TENSOR:
+        return keep(on_device(value.toTensor()), written);
+      case HOSTNPU_PARAMETER_TENSOR_LIST:
+        return keep(at::TensorList(value.toTensorVector()), written);
+      case HOSTNPU_PARAMETER_SCALAR:
+        return keep(value.toScalar(), written);
+      case HOSTNPU_PARAMETER_SCALAR_LIST:
+        return keep(c10::ArrayRef(value.to<std::vector<c10::Scalar>>()), written);
+      case HOSTNPU_PARAMETER_INT_ARRAY:
+        return keep(c10::IntArrayRef(value.toDimVector()), written);
+      case HOSTNPU_PARAMETER_FLOAT_ARRAY: {
+        const std::vector<double> wide = value.toDoubleVector();
+        return keep(c10::ArrayRef(std::vector<float>(wide.begin(), wide.end())), written);
+      }
+      case HOSTNPU_PARAMETER_BOOL_ARRAY: {
+        const c10::List<bool> flags = value.toBoolList();
+        return keep(c10::ArrayRef<bool>(c10::SmallVector<bool>(flags.begin(), flags.end())),
+                    written);
+      }
+      default:
+        return value.toStringRef().c_str();
+    }
+  }
+
+  at::Tensor on_device(const at::Tensor& tensor) {
+    return tensor.is_cpu() ? constants_.emplace_back(upload_constant(tensor, device_)) : tensor;
+  }
+
+  template <class Value>
+  const void* keep(const Value& value, bool written) {
+    using Owned = decltype(describer_(value, written));
+    const std::shared_ptr<Owned> owned(new Owned(describer_(value, written)));
+    descriptors_.push_back(owned);
+    return *owned;
+  }
+
+  c10::DeviceIndex device_;
+  detail::Describer describer_;
+  std::vector<at::Tensor> constants_;
+  std::vector<std::shared_ptr<void>> descriptors_;
+};
+
+}  // namespace
+
+void launch_row(const Row& row, c10::ArrayRef<c10::IValue> arguments) {
+  const c10::DeviceIndex device = device_among(arguments);
+  Packer pack(device);
+  c10::SmallVector<hostnpuArgument, 16> packed;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    packed.push_back(pack(row.kinds.at(index), row.parameters[index].writes, arguments[index]));
+  }
+  detail::Planned planned;
+  planned.status = hostnpuGetWorkspaceSizeByName(row.name, packed.data(), packed.size(),
+                                                 &planned.workspace_size, &planned.executor);
+  try {
+    detail::run(row.name, planned, hostnpuLaunchExecutor, device);
+  } catch (const NotNative& gap) {
+    C10_THROW_ERROR(NotImplementedError, gap.msg());
+  }
+}
+
+}  // namespace hostnpu::backend
