@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+import torch_npu
 from torch.utils._pytree import tree_leaves
 
 import hostnpu
