@@ -86,3 +86,89 @@ def test_unknown_chip_stops_the_run(tmp_path):
     result = run_suite(tmp_path, "def test_plain(): pass", "--npu-chip=H100")
     assert result.returncode == 4
     assert "H100" in result.stderr
+
+
+BLAME = """\
+import pytest, torch, hostnpu
+
+def race():
+    x = torch.ones(4, device="npu")
+    with torch.npu.stream(torch.npu.Stream()):
+        x * 2
+
+@pytest.fixture(autouse=True)
+def clear():
+    yield
+    hostnpu.clear_findings()
+
+@pytest.mark.parametrize("turn", range(2))
+def test_guilty_and_cleared(turn):
+    torch.ones(2, device="npu").lgamma()
+    hostnpu.clear_findings()
+
+@pytest.mark.npu_allow_findings("fallback")
+def test_guilty_of_another_kind():
+    race()
+
+def test_innocent_heir_of_the_memory():
+    torch.zeros(4, device="npu")
+
+def test_guilty_and_skipped():
+    race()
+    pytest.skip()
+
+@pytest.mark.xfail
+def test_guilty_and_expected_to_fail():
+    race()
+
+def test_innocent_on_purpose():
+    with hostnpu.expect_findings("race"):
+        race()
+"""
+
+
+def test_only_the_guilty_fail(tmp_path):
+    output = run_suite(tmp_path, BLAME, "--npu-fail-on-findings").stdout
+    verdicts = [line for line in output.splitlines() if "%]" in line]
+    assert len(verdicts) == 7
+    assert all(("FAILED" if "::test_guilty" in line else "PASSED") in line for line in verdicts), (
+        output
+    )
+
+
+LATE = """\
+import torch
+
+def test_touches():
+    torch.ones(4, device="npu").to("cpu", non_blocking=True).tolist()
+
+def test_next():
+    torch.npu.synchronize()
+"""
+
+
+def test_a_late_error_of_strict_mode_fails_its_own_test(tmp_path):
+    output = run_suite(tmp_path, LATE, "--npu-strict").stdout
+    assert "test_touches FAILED" in output
+    assert "test_next PASSED" in output
+
+
+def test_what_no_test_can_be_blamed_for_fails_the_session(tmp_path):
+    source = """\
+import os, torch
+os.environ.update(HOSTNPU_CHIP="A2", HOSTNPU_STRICT="0")
+torch.ones(2, device="npu").lgamma()
+def test_nothing(): pass
+"""
+    options = "--npu-fail-on-findings", "--npu-strict", "--npu-chip=Ascend310P"
+    result = run_suite(tmp_path, source, *options)
+    assert result.returncode == 1
+    for complaint in ("outside any test: 1 fallback", "HOSTNPU_STRICT", "not on Ascend310P"):
+        assert complaint in result.stdout
+
+
+def test_a_gate_without_the_checker_fails(tmp_path):
+    (tmp_path / "conftest.py").write_text("import os; os.environ['HOSTNPU_CHECK'] = '0'")
+    result = run_suite(tmp_path, LATE, "--npu-fail-on-findings")
+    assert result.returncode == 1
+    assert "HOSTNPU_CHECK=0" in result.stdout

@@ -86,7 +86,7 @@ class RandomProgram:
             with torch.npu.stream(stream):
                 if choice < 0.15:
                     return model.launch(stream, writes=[target.fill_(1)])
-                operator = self.random.choice([target.copy_, target.mul_, target.hypot_])
+                operator = self.random.choice([target.copy_, target.mul_, target.atan2_])
                 return model.launch(stream, reads=[source], writes=[operator(source)])
         if choice < 0.6:
             stream.wait_stream(other)

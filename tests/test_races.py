@@ -50,12 +50,12 @@ def test_repeats_at_one_line_give_one_finding_and_one_warning_there():
 def test_the_host_route_is_checked_too():
     x = ready(8)
     with torch.npu.stream(torch.npu.Stream()):
-        x.lgamma_()
-    x.digamma()
+        x.asin_()
+    x.atan()
 
     (race,) = races()
-    assert "aten::lgamma" in race.message
-    assert "aten::digamma" in race.message
+    assert "aten::asin" in race.message
+    assert "aten::atan" in race.message
 
 
 def _by_stream(first, second):
@@ -119,7 +119,7 @@ def test_every_way_to_order_two_streams_counts_but_only_in_its_direction(order):
         (lambda x: x.diagonal(), lambda x: x[:, 3], True),
     ],
 )
-@pytest.mark.parametrize("write", [lambda x: x.fill_(2), torch.Tensor.lgamma_])
+@pytest.mark.parametrize("write", [lambda x: x.fill_(2), torch.Tensor.atan_])
 def test_slices_race_only_if_they_share_an_element(first, second, overlap, write):
     x = ready(8, 8)
     write(first(x))

@@ -54,7 +54,40 @@ def in_process(prepare: Prepare, check: bool) -> Work:
     return work
 
 
+def upload(pinned: bool) -> Work:
+    source = torch.ones(64 << 20, dtype=torch.int8, pin_memory=pinned)
+    return functools.partial(source.to("npu").copy_, source)
+
+
+def fill_columns(count: int, rounds: int) -> Work:
+    """Two streams take alternate columns, so each launch is checked against the other's log."""
+    streams = torch.npu.Stream(), torch.npu.Stream()
+    columns = torch.empty(8, count, device="npu").unbind(1)
+
+    def work() -> None:
+        for _ in range(rounds):
+            for index, column in enumerate(columns):
+                torch.npu.set_stream(streams[index % 2])
+                column.zero_()
+            torch.npu.synchronize()
+        torch.npu.set_stream(torch.npu.default_stream())
+
+    return work
+
+
 def cases() -> Iterator[Case]:
+    yield Case(
+        "blocking upload of 64 MiB, pinned against pageable",
+        functools.partial(upload, True),
+        functools.partial(upload, False),
+        target=1 / 1.5,
+    )
+    yield Case(
+        "10,000 columns on two streams, against 10 times 1,000",
+        functools.partial(fill_columns, 10_000, 1),
+        functools.partial(fill_columns, 1_000, 10),
+        target=1 / 2,
+    )
     for name, prepare in (("Llama", llama_step), ("tiny transformer", small_layers_step)):
         yield Case(
             f"{name} training step, against HOSTNPU_CHECK=0",

@@ -18,6 +18,8 @@ Plan attend(const Tensor& query, const Tensor& key, const Tensor& value,
       kernels::attention(problem.bind(memory, run, result, max, sum));
     }
   });
+  plan.may_repeat(softmax_max);
+  plan.may_repeat(softmax_sum);
   return plan;
 }
 

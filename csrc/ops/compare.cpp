@@ -27,7 +27,12 @@ Plan clamp(const Tensor& self, const std::optional<Scalar>& min, const std::opti
   const Scalar& low = min ? *min : *max;
   const Scalar& high = max ? *max : *min;
   const DType common = promote_with_scalar(common_type(self, low), high.category());
-  if (!low.fits(common) || !high.fits(common)) {
+  // A negative number fits an unsigned dtype only by wrapping around.
+  const auto wraps = [&](const Scalar& bound) {
+    return common == DType::UInt8 && bound.real() < 0;
+  };
+  if (min && wraps(low) && !(max && wraps(high))) return clamp(self, Scalar(int64_t{0}), max, out);
+  if (!low.fits(common) || !high.fits(common) || wraps(high)) {
     lacks("The bounds ", low, " and ", high, " must both fit ", common, '.');
   }
   if (!max) return map<"clamp_min">(common, out, self, low);

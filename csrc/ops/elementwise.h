@@ -44,11 +44,13 @@ template <class... Inputs>
 Plan map(const kernels::Symbol<kernels::Formula>* loops, DType common, bool round_scalars,
          const Tensor& out, const Inputs&... inputs) {
   require_broadcast_shape(out, std::array{tensor_or_null(inputs)...});
-  return Plan([=](const Memory& memory) {
+  Plan plan([=](const Memory& memory) {
     const std::array operands{
         kernels::MapInput{memory(inputs), std::is_same_v<Inputs, Scalar> && !round_scalars}...};
     kernels::map(loops->get(), common, memory(out), operands);
   });
+  plan.works_in_place();
+  return plan;
 }
 }  // namespace detail
 

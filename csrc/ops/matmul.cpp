@@ -2,6 +2,8 @@
 
 #include "kernels/matmul.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
+#include "ops/fill.plans.h"
 #include "ops/product.plans.h"
 
 namespace hostnpu::ops {
@@ -101,11 +103,25 @@ Plan addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Sca
   require_fits("beta", beta, DType::Float);
   require_fits("alpha", alpha, DType::Float);
   const auto addend = beta.real() == 0 ? std::nullopt : OptionalTensor(self.expand(out.shape));
-  return Plan([=](const Memory& memory) {
-    kernels::matmul(kernels::Matmul{memory(out), memory(mat1), memory(mat2), memory(addend),
-                                    static_cast<float>(alpha.real()),
-                                    static_cast<float>(beta.real())});
-  });
+  Plan plan;
+  if (alpha.real() == 0) {
+    if (addend) {
+      plan = map<"mul">(DType::Float, out, *addend, beta);
+    } else {
+      plan.append(inplace_zero(out));
+    }
+    plan.ignores(mat1);
+    plan.ignores(mat2);
+  } else {
+    plan.then([=](const Memory& memory) {
+      kernels::matmul(kernels::Matmul{memory(out), memory(mat1), memory(mat2), memory(addend),
+                                      static_cast<float>(alpha.real()),
+                                      static_cast<float>(beta.real())});
+    });
+    plan.works_in_place(self);
+  }
+  if (!addend) plan.ignores(self);
+  return plan;
 }
 
 }  // namespace hostnpu::ops

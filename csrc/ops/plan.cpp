@@ -100,6 +100,15 @@ Tensor Plan::contiguous_in_place(const Tensor& tensor, DType dtype) {
   return staged;
 }
 
+Tensor Plan::duplicate(const Tensor& input, int64_t bytes) {
+  const Tensor span = scratch(DType::UInt8, {bytes});
+  copy(span, {input.name, DType::UInt8, Format::ND, {bytes}, {1}, input.slot, 0});
+  Tensor result = input;
+  result.slot = span.slot;
+  result.offset += span.offset * 8 / bits_of(input.dtype);
+  return result;
+}
+
 std::shared_ptr<ResultShape> Plan::resizes(const Tensor& output) {
   return resized_.emplace_back(Resized{output.slot, std::make_shared<ResultShape>()}).shape;
 }

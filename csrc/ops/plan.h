@@ -88,7 +88,10 @@ class Plan {
   Plan() = default;
   explicit Plan(Step step) { then(std::move(step)); }
 
-  void then(Step step) { steps_.push_back(std::move(step)); }
+  void then(Step step) {
+    steps_.push_back(std::move(step));
+    in_place_ = 0;
+  }
 
   // Runs another plan as the next step. The parts of one plan share their workspace.
   void append(Plan part);
@@ -113,9 +116,26 @@ class Plan {
   // The same, but the stand-in starts with the values of `tensor`.
   Tensor contiguous_in_place(const Tensor& tensor, DType dtype);
 
+  // A copy in the workspace of the `bytes` that `input` spans, with the same layout.
+  Tensor duplicate(const Tensor& input, int64_t bytes);
+
   // Says that this call leaves an inout argument as it is, so that it races with no other reader.
   void only_reads(const Tensor& argument) { only_read_.push_back(argument.slot); }
   std::span<const int> only_read_slots() const { return only_read_; }
+
+  // Says that this call does not read an input, so that it races with nothing.
+  void ignores(const Tensor& input) { ignored_.push_back(input.slot); }
+  std::span<const int> ignored_slots() const { return ignored_; }
+
+  // Says that an output may be this very input, or any: the steps so far read each element before
+  // they write its place. Every other input that an output overlaps is copied first.
+  void works_in_place(const Tensor& input) { in_place_ |= bit_of(input.slot); }
+  void works_in_place() { in_place_ = ~uint64_t{0}; }
+  bool works_in_place_on(int slot) const { return (in_place_ & bit_of(slot)) != 0; }
+
+  // Says that `output` may be an expanded tensor, since equal values go to its repeated places.
+  void may_repeat(const Tensor& output) { repeating_ |= bit_of(output.slot); }
+  bool may_repeat_in(int slot) const { return (repeating_ & bit_of(slot)) != 0; }
 
   // Says that `output` is given at its largest. A step then sets its true shape.
   std::shared_ptr<ResultShape> resizes(const Tensor& output);
@@ -126,9 +146,14 @@ class Plan {
  private:
   friend class Memory;
 
+  static uint64_t bit_of(int slot) { return slot >= 0 && slot < 64 ? uint64_t{1} << slot : 0; }
+
   std::vector<Step> steps_;
   std::vector<Step> write_backs_;
   std::vector<int> only_read_;
+  std::vector<int> ignored_;
+  uint64_t in_place_ = 0;
+  uint64_t repeating_ = 0;
   std::vector<Resized> resized_;
   int scratch_slot_ = 0;  // Negative once it has scratch, and unlike that of any plan around it.
   uint64_t scratch_bytes_ = 0;

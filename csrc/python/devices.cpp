@@ -13,12 +13,22 @@
 #include "torch/device/generator.h"
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
+#include "torch/device/waiting.h"
+#include "torch/tensor/uninitialized.h"
 
 namespace hostnpu::python {
 namespace {
 
 using namespace backend;
 using namespace pybind11::literals;
+
+// Several of PyTorch's bindings wait for a stream with the GIL held, and the thread that would
+// let the stream go on may need it.
+void* release_gil() {
+  return PyGILState_Check() != 0 && Py_IsInitialized() != 0 ? PyEval_SaveThread() : nullptr;
+}
+
+void take_gil(void* state) { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); }
 
 void initialize_for_aten() {
   initialize();
@@ -54,6 +64,8 @@ c10::Stream stream_of(c10::DeviceIndex device, c10::StreamId id) {
 }  // namespace
 
 void bind_devices(py::module_& module) {
+  set_wait_hooks(release_gil, take_gil);
+  module.def("set_fills_uninitialized", set_fills_uninitialized);
   // The wrappers turn C++ warnings, such as that of a race, into Python's.
   module.def("initialize", torch::wrap_pybind_function(initialize_for_aten));
   module.def("synchronize", torch::wrap_pybind_function_no_gil(synchronize_device));

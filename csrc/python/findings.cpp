@@ -4,6 +4,7 @@
 #include <torch/csrc/Exceptions.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <tuple>
@@ -70,6 +71,7 @@ void watch_program(std::vector<std::string> frameworks, std::vector<std::string>
   check(hostnpuSetClient(&client), "hostnpuSetClient");
 }
 
+template <auto kVisit>
 std::pair<std::vector<Row>, uint64_t> findings() {
   std::vector<Row> rows;
   uint64_t dropped = 0;
@@ -80,17 +82,34 @@ std::pair<std::vector<Row>, uint64_t> findings() {
         source != nullptr ? source->file.c_str() : nullptr, source != nullptr ? source->line : 0,
         finding->count);
   };
-  check(hostnpuVisitFindings(append, &rows, &dropped), "hostnpuVisitFindings");
+  check(kVisit(append, &rows, &dropped), "hostnpuVisitFindings");
   return {std::move(rows), dropped};
 }
 
 void clear_findings() { check(hostnpuClearFindings(), "hostnpuClearFindings"); }
 
+void set_expecting(std::string_view name, bool begins) {
+  const auto kind =
+      static_cast<hostnpuFindingKind>(std::ranges::find(kKindNames, name) - kKindNames.begin());
+  check(begins ? hostnpuBeginExpecting(kind) : hostnpuEndExpecting(kind), "expect_findings");
+}
+
+void take_unraised_error() { check(hostnpuTakeUnraisedError(), "hostnpuTakeUnraisedError"); }
+
+void order_finished_work() { check(hostnpuOrderFinishedWork(), "hostnpuOrderFinishedWork"); }
+
 }  // namespace
 
 void bind_findings(py::module_& module) {
   module.def("watch_program", watch_program);
-  module.def("findings", torch::wrap_pybind_function_no_gil(findings));
+  module.def("findings", torch::wrap_pybind_function_no_gil(findings<hostnpuVisitFindings>));
+  module.def("ledger", torch::wrap_pybind_function_no_gil(findings<hostnpuVisitLedger>));
+  module.def("start_journal", [](const std::string& path) {
+    check(hostnpuStartJournal(path.c_str()), "hostnpuStartJournal");
+  });
+  module.def("set_expecting", torch::wrap_pybind_function_no_gil(set_expecting));
+  module.def("take_unraised_error", torch::wrap_pybind_function_no_gil(take_unraised_error));
+  module.def("order_finished_work", torch::wrap_pybind_function_no_gil(order_finished_work));
   module.def("clear_findings", torch::wrap_pybind_function_no_gil(clear_findings));
 }
 

@@ -8,7 +8,6 @@
 #include "hostnpu/hostnpu.h"
 #include "python/bindings.h"
 #include "python/source_lines.h"
-#include "torch/device/chip.h"
 #include "torch/device/devices.h"
 #include "torch/device/status.h"
 #include "torch/tensor/factories.h"
@@ -44,26 +43,19 @@ void await_autograd_threads() {
   }
 }
 
-// A program that never synchronises would otherwise not hear of its touches of pinned memory.
-void report_last_races() {
-  uint64_t dropped = 0;
-  check(hostnpuVisitFindings([](const hostnpuFinding*, void*) {}, nullptr, &dropped),
-        "hostnpuVisitFindings");
-  if (!chip_info().strict) return;
-  bind_device(-1);
-  check(hostnpuTakeStreamFault(nullptr), "hostnpuTakeStreamFault");
-}
-
 void end_program() {
-  if (is_initialized()) await_autograd_threads();
   stop_source_lines();
-  if (is_initialized()) report_last_races();
+  if (!is_initialized()) return;
+  // Before the passes below, which would swallow an error. The runtime keeps the verdict for exit.
+  hostnpuEndsCleanly();
+  await_autograd_threads();
 }
 
 }  // namespace
 
 void bind_shutdown(py::module_& module) {
   module.def("end_program", torch::wrap_pybind_function_no_gil(end_program));
+  module.def("ends_cleanly", hostnpuEndsCleanly, py::call_guard<py::gil_scoped_release>());
 }
 
 }  // namespace hostnpu::python

@@ -24,7 +24,8 @@ namespace py = pybind11;
 // Of all files together. A program that generates code without end gets no lines past this.
 constexpr size_t kMaxLines = 200'000;
 
-enum class Owner : uint8_t { User, Package, Nobody };  // In order of preference.
+// In order of preference. Text is code that came from a string: `python -c`, or a library's `exec`.
+enum class Owner : uint8_t { User, Text, Package, Nobody };
 
 struct Registry {
   std::vector<std::string> frameworks;
@@ -57,6 +58,7 @@ Owner owner_of(std::string_view file) {
   const auto mentions = [&](std::string_view part) { return file.find(part) != file.npos; };
   if (std::ranges::any_of(registry.frameworks, holds_file)) return Owner::Nobody;
   if (mentions("/site-packages/") || mentions("/dist-packages/")) return Owner::Package;
+  if (file == "<string>") return Owner::Text;
   const bool generated = file.starts_with("<frozen ") || file.starts_with("<eval_with_key>");
   return generated || std::ranges::any_of(registry.tools, holds_file) ? Owner::Nobody : Owner::User;
 }

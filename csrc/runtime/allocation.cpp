@@ -55,6 +55,10 @@ Allocation& add_allocation(const Lock& /*lock*/, Kind kind, int device, size_t b
                  : kind == Kind::Reserved || taken >= kHugePagesFrom ? huge_arena
                                                                      : small_arena;
   const auto extent = arena.allocate(taken);
+  if (!extent && kind == Kind::Pinned && taken > largest_pinned_chunk()) {
+    fail(Status::OutOfMemory, "out of memory: pinned memory lies in a file, and ", taken,
+         " bytes are more than the ", largest_pinned_chunk(), " that ulimit -f allows");
+  }
   if (!extent) {
     fail(Status::OutOfMemory, "out of memory: the host refused address space for ", taken,
          " bytes (", std::strerror(errno), "). See ulimit -v and vm.overcommit_memory");
@@ -100,10 +104,10 @@ Allocation& allocation_starting_at(const Lock& lock, const void* address, Kind k
 Allocation* resolve(const Lock& lock, std::string_view name, const void* address, size_t bytes) {
   Allocation* const allocation = find_allocation(lock, address);
   if (allocation == nullptr) {
-    if (small_arena.contains(address) || huge_arena.contains(address) ||
-        pinned_arena.contains(address)) {
+    if (small_arena.meets(address, bytes) || huge_arena.meets(address, bytes) ||
+        pinned_arena.meets(address, bytes)) {
       fail(Status::InvalidHandle, name, " (", address,
-           ") is in no allocation: it was freed, or is past the end of one");
+           ") is in no allocation: it was freed, or is past the end of one, or before the start");
     }
     return nullptr;
   }

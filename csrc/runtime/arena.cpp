@@ -1,6 +1,7 @@
 #include "runtime/arena.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,8 @@ namespace {
 constexpr size_t kDeviceAlignment = 64;
 constexpr size_t kSmallestChunk = 32 * kMiB;
 constexpr size_t kLargestSharedChunk = 4 * kGiB;
+// Before and after a chunk, so that an address just outside it is never taken for the host's.
+constexpr size_t kGapBytes = kHugePageBytes;
 
 // Without MAP_NORESERVE, the kernel's heuristic refuses a mapping larger than the host's memory.
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -45,6 +48,12 @@ int share_pages(const Extent& extent) {
 
 bool map_fresh_pages(std::byte* host, size_t bytes) { return map_at(host, bytes, kAnonymous, -1); }
 
+size_t largest_pinned_chunk() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return round_down(limit.rlim_cur, page_bytes());
+}
+
 Arena::Arena(Kind kind)
     : kind_(kind),
       alignment_(kind == Kind::SmallPages  ? kDeviceAlignment
@@ -57,7 +66,11 @@ std::optional<Extent> Arena::allocate(size_t bytes) {
     // Sizes that double keep the chunks few, also for a buffer that is freed to be made larger.
     const size_t generous = std::bit_ceil(
         std::max(bytes, std::clamp(mapped_bytes_, kSmallestChunk, kLargestSharedChunk)));
-    if (!grow(generous) && !grow(round_up(bytes, kHugePageBytes))) return std::nullopt;
+    const size_t largest = kind_ == Kind::Pinned ? largest_pinned_chunk() : generous;
+    if (bytes > largest || (!grow(std::min(generous, largest)) &&
+                            !grow(std::min(round_up(bytes, kHugePageBytes), largest)))) {
+      return std::nullopt;
+    }
   }
   const auto [size, address] = *free_by_size_.lower_bound({bytes, nullptr});
   if (size > bytes) add_free(address + bytes, size - bytes);
@@ -105,6 +118,15 @@ void Arena::detach_from_parent() {
   free_by_size_.clear();
 }
 
+bool Arena::meets(const void* address, size_t bytes) const {
+  const auto begin = reinterpret_cast<uintptr_t>(address);
+  return std::ranges::any_of(chunks_, [&](const auto& entry) {
+    const Extent& extent = entry.second.extent;
+    const uintptr_t first = reinterpret_cast<uintptr_t>(extent.address) - kGapBytes;
+    return begin < first ? bytes > first - begin : begin - first < extent.bytes + (2 * kGapBytes);
+  });
+}
+
 const Arena::Chunk* Arena::find_chunk(const void* address) const {
   const auto after = chunks_.upper_bound(address);
   if (after == chunks_.begin()) return nullptr;
@@ -115,19 +137,20 @@ const Arena::Chunk* Arena::find_chunk(const void* address) const {
 
 bool Arena::grow(size_t bytes) {
   // The runtime's view follows the program's, which also keeps the free ranges of chunks apart.
-  const size_t reserved = (2 * bytes) + kHugePageBytes;
+  const size_t reserved = (2 * (bytes + kGapBytes)) + kHugePageBytes;
   void* const base = mmap(nullptr, reserved, PROT_NONE, kAnonymous, -1, 0);
   if (base == MAP_FAILED) return false;
   auto* address = static_cast<std::byte*>(base);
-  address += distance_to_multiple(address, kHugePageBytes);
+  address += distance_to_multiple(address, kHugePageBytes) + kGapBytes;
 
-  Chunk chunk{{address, address + bytes, bytes}};
+  Chunk chunk{{address, address + bytes + kGapBytes, bytes}};
   if (kind_ == Kind::Pinned) chunk.file = share_pages(chunk.extent);
   if (kind_ == Kind::Pinned ? chunk.file < 0 : !map_fresh_pages(chunk.extent.host, bytes)) {
     munmap(base, reserved);
     return false;
   }
-  madvise(address, 2 * bytes, kind_ == Kind::HugePages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  madvise(address, (2 * bytes) + kGapBytes,
+          kind_ == Kind::HugePages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   chunks_.emplace(address, chunk);
   mapped_bytes_ += bytes;
   add_free(address, bytes);

@@ -35,8 +35,8 @@ class Arena {
   std::optional<Extent> allocate(size_t bytes);
   void release(const Extent& extent);
 
-  // Whether the address is in a chunk, allocated or not.
-  bool contains(const void* address) const { return find_chunk(address) != nullptr; }
+  // Whether the range reaches into a chunk, allocated or not, or into the gaps around one.
+  bool meets(const void* address, size_t bytes) const;
 
   // For the child of a fork. Makes its writes to inherited pinned memory private, after which the
   // runtime must use the program's addresses, and leaves that memory's future to the parent.
@@ -62,6 +62,9 @@ class Arena {
   std::map<std::byte*, size_t> free_by_address_;
   std::set<std::pair<size_t, std::byte*>> free_by_size_;
 };
+
+// Pinned memory lies in files, so `ulimit -f` bounds each chunk of it.
+size_t largest_pinned_chunk();
 
 // Puts fresh private pages at `host`, in place of whatever is mapped there.
 bool map_fresh_pages(std::byte* host, size_t bytes);

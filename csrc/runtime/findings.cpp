@@ -1,8 +1,15 @@
 #include "runtime/findings.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
 #include <map>
 #include <tuple>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "runtime/limits.h"
 #include "runtime/lock.h"
@@ -19,24 +26,56 @@ struct KeyOrder : std::less<Key<std::string_view>> {
   using is_transparent = void;
 };
 
-auto& findings = *new Findings;
-auto& positions = *new std::map<Key<std::string>, size_t, KeyOrder>;
+enum class Outcome : uint8_t { New, Repeat, FirstDropped, Dropped };
 
-enum class Outcome : uint8_t { New, Repeat, FirstDropped };
+struct Store {
+  Findings findings;
+  std::map<Key<std::string>, size_t, KeyOrder> positions;
+
+  Outcome add(FindingKind kind, std::string_view message, const SourceLine* source, size_t limit) {
+    const Key<std::string_view> key{reinterpret_cast<uintptr_t>(source), kind, message};
+    if (const auto known = positions.find(key); known != positions.end()) {
+      ++findings.kept[known->second].count;
+      return Outcome::Repeat;
+    }
+    if (findings.kept.size() >= limit) {
+      return ++findings.dropped == 1 ? Outcome::FirstDropped : Outcome::Dropped;
+    }
+    findings.kept.push_back({kind, std::string(message), source, 1});
+    positions.emplace(key, findings.kept.size() - 1);
+    return Outcome::New;
+  }
+};
+
+auto& listed = *new Store;
+auto& ledger = *new Store;
+int journal = -1;
+std::array<std::atomic<int>, static_cast<size_t>(FindingKind::Untested) + 1> expectations{};
+
+std::atomic<int>& expectations_of(FindingKind kind) {
+  return expectations.at(static_cast<size_t>(kind));
+}
+
+void write_to_journal(const Finding& finding) {
+  const char* const place = finding.source != nullptr ? client().describe(finding.source) : "";
+  const std::string entry =
+      concat(static_cast<int>(finding.kind), '\0', place, '\0', finding.message, '\0');
+  [[maybe_unused]] const ssize_t written = write(journal, entry.data(), entry.size());
+}
+
+void add_to_ledger(FindingKind kind, std::string_view message, const SourceLine* source) {
+  Outcome outcome = ledger.add(kind, message, source, kMaxFindings);
+  if (outcome == Outcome::FirstDropped || outcome == Outcome::Dropped) {
+    outcome = ledger.add(kind, "More of this kind came after the limit on findings.", nullptr,
+                         kMaxFindings + expectations.size());
+  }
+  if (outcome == Outcome::New && journal >= 0) write_to_journal(ledger.findings.kept.back());
+}
 
 Outcome store(FindingKind kind, std::string_view message, const SourceLine* source) {
   const Lock lock = lock_runtime();
-  const Key<std::string_view> key{reinterpret_cast<uintptr_t>(source), kind, message};
-  if (const auto known = positions.find(key); known != positions.end()) {
-    ++findings.kept[known->second].count;
-    return Outcome::Repeat;
-  }
-  if (findings.kept.size() == kMaxFindings) {
-    return ++findings.dropped == 1 ? Outcome::FirstDropped : Outcome::Repeat;
-  }
-  findings.kept.push_back({kind, std::string(message), source, 1});
-  positions.emplace(key, findings.kept.size() - 1);
-  return Outcome::New;
+  if (!is_expected(kind)) add_to_ledger(kind, message, source);
+  return listed.add(kind, message, source, kMaxFindings);
 }
 
 void warn(std::string_view kind, std::string_view message, const SourceLine* source) {
@@ -69,13 +108,35 @@ bool report_finding(FindingKind kind, std::string_view message, const SourceLine
 
 Findings copy_findings() {
   const Lock lock = lock_runtime();
-  return findings;
+  return listed.findings;
 }
 
 void clear_findings() {
   const Lock lock = lock_runtime();
-  findings = {};
-  positions.clear();
+  listed = {};
 }
+
+Findings copy_ledger() {
+  const Lock lock = lock_runtime();
+  return ledger.findings;
+}
+
+void start_journal(const char* path) {
+  const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file < 0) fail(Status::InvalidParam, "cannot write '", path, "': ", std::strerror(errno));
+  const Lock lock = lock_runtime();
+  if (journal >= 0) close(journal);
+  journal = file;
+}
+
+void begin_expecting(FindingKind kind) { ++expectations_of(kind); }
+
+void end_expecting(FindingKind kind) {
+  const Lock lock = lock_runtime();
+  if (!is_expected(kind)) fail(Status::InvalidParam, "no finding of this kind is expected");
+  --expectations_of(kind);
+}
+
+bool is_expected(FindingKind kind) { return expectations_of(kind) > 0; }
 
 }  // namespace hostnpu::runtime

@@ -36,7 +36,20 @@ struct Findings {
   uint64_t dropped = 0;       // Reports that came after kMaxFindings distinct ones.
 };
 
+// What the program sees, and may clear.
 Findings copy_findings();
 void clear_findings();
+
+// What gates go by: all that the program did not expect, whatever it has cleared. Past the limit,
+// the reports of each kind count towards one last finding.
+Findings copy_ledger();
+
+// Appends each new finding of the ledger to a file at once, so that no way of ending loses it.
+void start_journal(const char* path);
+
+// These nest, and hold for all threads.
+void begin_expecting(FindingKind kind);
+void end_expecting(FindingKind kind);
+bool is_expected(FindingKind kind);
 
 }  // namespace hostnpu::runtime

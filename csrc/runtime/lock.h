@@ -36,14 +36,34 @@ class Unlocked {
 // Empty for a wait without end.
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
+// Around each wait that blocks. The client lets go of a lock of its own here, such as Python's.
+struct WaitHooks {
+  void* (*before)() = [] { return static_cast<void*>(nullptr); };
+  void (*after)(void*) = [](void*) {};
+};
+extern WaitHooks wait_hooks;
+
 class Condition {
  public:
   // False if the deadline passed first.
   template <class Predicate>
   bool wait(Lock& lock, Deadline deadline, Predicate done) {
-    if (deadline) return variable_.wait_until(lock, *deadline, done);
-    variable_.wait(lock, done);
-    return true;
+    bool in_time = true;
+    // The lock is free during the hooks, so the condition may be false again after them.
+    while (in_time && !done()) {
+      lock.unlock();
+      void* const state = wait_hooks.before();
+      lock.lock();
+      if (deadline) {
+        in_time = variable_.wait_until(lock, *deadline, done);
+      } else {
+        variable_.wait(lock, done);
+      }
+      if (state == nullptr) break;
+      const Unlocked unlocked(lock);
+      wait_hooks.after(state);
+    }
+    return in_time;
   }
 
   void notify() { variable_.notify_all(); }

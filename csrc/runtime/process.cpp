@@ -1,6 +1,11 @@
 #include "runtime/process.h"
 
 #include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "runtime/allocation.h"
@@ -15,10 +20,12 @@
 namespace hostnpu::runtime {
 
 constinit std::mutex runtime_mutex;
+constinit WaitHooks wait_hooks;
 
 namespace {
 
 uint64_t references = 0;
+std::atomic<bool> ended_badly = false;
 
 void release_everything(Lock& lock) {
   if (references == 0 && fixed_settings() == nullptr) {
@@ -40,18 +47,41 @@ void release_everything(Lock& lock) {
 void carry_on_in_child() {
   const Lock lock(runtime_mutex, std::adopt_lock);
   forget_watches(lock);
+  forget_unraised_race(lock);
+  ended_badly = false;
   detach_pinned_memory_from_parent(lock);
   drop_callbacks_after_fork(lock);
   drop_holds_after_fork(lock);
   for (const auto& stream : all_streams(lock)) stream->abandon_queue_after_fork();
 }
 
-// Holding the lock across a fork means that the child never sees a half-made change.
-[[gnu::constructor]] void watch_forks() {
+void check_at_exit(int status, void* /*context*/) {
+  if (status == 0 && !ends_cleanly()) {
+    static_cast<void>(std::fflush(nullptr));
+    _exit(EXIT_FAILURE);
+  }
+}
+
+[[gnu::constructor]] void watch_process() {
+  on_exit(check_at_exit, nullptr);
+  // Holding the lock across a fork means that the child never sees a half-made change.
   pthread_atfork([] { runtime_mutex.lock(); }, [] { runtime_mutex.unlock(); }, carry_on_in_child);
 }
 
 }  // namespace
+
+bool ends_cleanly() {
+  const Settings* const fixed = fixed_settings();
+  try {
+    poll_races();
+    // After a finalisation only a race can be left, and only strict mode keeps one.
+    if (fixed == nullptr || fixed->strict) throw_unraised_error();
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "hostnpu: at exit, in strict mode: %s\n", error.what()));
+    ended_badly = true;
+  }
+  return !ended_badly;
+}
 
 uint64_t add_reference() {
   settings();

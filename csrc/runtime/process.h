@@ -14,4 +14,8 @@ uint64_t drop_reference();
 // Waits for all work, then releases every context, stream, event and allocation.
 void finalize();
 
+// Looks for the last races. In strict mode, prints an error that no call has raised and gives
+// false from then on. `exit` asks this, and then turns a status of 0 into 1.
+bool ends_cleanly();
+
 }  // namespace hostnpu::runtime

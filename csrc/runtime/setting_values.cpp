@@ -74,18 +74,16 @@ std::optional<uint64_t> parse_size(std::string_view text) {
   return std::nullopt;
 }
 
-int count_visible_devices(std::string_view list, int installed) {
-  int count = 0;
-  int previous = -1;
+std::vector<int> visible_devices(std::string_view list, int installed) {
+  std::vector<int> ids;
   for (auto id = take_number<int>(list); id && *id >= 0 && *id < installed;
        id = take_number<int>(list)) {
-    if (*id <= previous) return 0;
-    previous = *id;
-    ++count;
+    if (!ids.empty() && *id <= ids.back()) return {};
+    ids.push_back(*id);
     if (!list.starts_with(',')) break;
     list.remove_prefix(1);
   }
-  return count;
+  return ids;
 }
 
 }  // namespace hostnpu::runtime

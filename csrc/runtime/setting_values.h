@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace hostnpu::runtime {
 
@@ -23,8 +24,8 @@ std::optional<int> parse_device_count(std::string_view text);
 // without a unit counts bytes, and is refused below 1 MiB, where a unit was surely meant.
 std::optional<uint64_t> parse_size(std::string_view text);
 
-// How many of `installed` devices a value of ASCEND_RT_VISIBLE_DEVICES selects. The rules are the
+// Which of `installed` devices a value of ASCEND_RT_VISIBLE_DEVICES selects. The rules are the
 // vendor's, so that a list which hides devices on a card hides them here.
-int count_visible_devices(std::string_view list, int installed);
+std::vector<int> visible_devices(std::string_view list, int installed);
 
 }  // namespace hostnpu::runtime

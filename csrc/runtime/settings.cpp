@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <list>
+#include <numeric>
 
 #include "base/error.h"
 #include "kernels/isa.h"
@@ -42,18 +43,20 @@ bool read_switch(const char* variable, bool fallback) {
 void read_devices(Settings& into) {
   const int installed = read("HOSTNPU_DEVICES", kDefaultDevices, parse_device_count,
                              concat("a whole number from 1 to ", kMaxDevices));
-  into.device_count = installed;
+  into.physical_ids.resize(installed);
+  std::iota(into.physical_ids.begin(), into.physical_ids.end(), 0);
   into.device_count_reason = concat("HOSTNPU_DEVICES=", installed);
   if (const char* const raw = std::getenv("ASCEND_RT_VISIBLE_DEVICES")) {
     const std::string_view list = clean_value(raw);
-    into.device_count = count_visible_devices(list, installed);
+    into.physical_ids = visible_devices(list, installed);
     into.device_count_reason +=
         concat(" and ASCEND_RT_VISIBLE_DEVICES='", list.substr(0, kMaxQuotedValue),
                "', which must be ascending ids separated by commas alone");
   }
+  into.device_count = static_cast<int>(into.physical_ids.size());
 }
 
-void read_kernel_level(Settings& into) {
+void read_isa(Settings& into) {
   const auto isas = kernels::available_isas();
   const auto find_isa = [&](std::string_view text) -> std::optional<std::string_view> {
     const auto found = std::ranges::find(isas, lower_case(text));
@@ -76,7 +79,7 @@ const Settings& read_environment(const Lock& /*lock*/) {
       read("HOSTNPU_MEMORY", std::min(found.chip.resources.memory, host_bytes), parse_size,
            concat("a size with a unit, such as 128MiB, 16G or 1.5 gb, up to ",
                   kMaxMemoryBytes / kTiB, " TiB"));
-  read_kernel_level(found);
+  read_isa(found);
   found.strict = read_switch("HOSTNPU_STRICT", false);
   found.check = read_switch("HOSTNPU_CHECK", true);
   const auto known = std::ranges::find(readings, found);

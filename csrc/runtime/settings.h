@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "runtime/chip.h"
 
@@ -12,6 +13,7 @@ struct Settings {
   Chip chip;
   int device_count;                 // Visible devices.
   std::string device_count_reason;  // The variables behind that number, for messages.
+  std::vector<int> physical_ids;    // Of the visible devices.
   uint64_t capacity;                // Bytes per device.
   std::string isa;
   std::string available_isas;  // Separated by commas, best last.

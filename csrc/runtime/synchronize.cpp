@@ -109,7 +109,22 @@ void poll_races() {
 
 void dismiss_races() {
   poll_races();
-  drop_pending_race(lock_runtime());
+  set_pending_race_aside(lock_runtime());
+}
+
+void throw_unraised_error() {
+  poll_races();
+  const Lock lock = lock_runtime();
+  throw_unraised_race(lock);
+  for (const auto& stream : all_streams(lock)) stream->throw_fault(stream->timeline.now);
+}
+
+void order_finished_work() {
+  Lock lock = lock_runtime();
+  for (const auto& stream : all_streams(lock)) {
+    if (stream->has_finished(stream->timeline.now)) order_host_after(lock, stream->timeline);
+  }
+  report_touches(lock);
 }
 
 }  // namespace hostnpu::runtime

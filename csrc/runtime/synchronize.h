@@ -26,8 +26,14 @@ void throw_stream_fault(void* stream);
 
 // Looks for races that show only afterwards, so that the findings are complete.
 void poll_races();
-// The same, but strict mode will not raise what has been found so far.
+// The same, but only `throw_unraised_error` will raise what has been found so far.
 void dismiss_races();
+
+// Throws a race of strict mode, or a fault of any stream, that no call has raised. Never waits.
+void throw_unraised_error();
+
+// As a query of every stream.
+void order_finished_work();
 
 // Notes that the host knows all of this to be over.
 void order_host_after(const Lock& lock, const Clock& clock);

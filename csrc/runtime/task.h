@@ -53,6 +53,7 @@ struct Task {
   // The work goes on in another thread after the body has returned. Each submission takes a hold on
   // the operands, which the body hands over to that thread.
   bool holds_memory = false;
+  size_t unlisted_operands = 0;  // At the end. Traces leave them out.
 };
 
 enum class Mode : uint8_t { Run, SkipBody };

@@ -79,7 +79,8 @@ std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Task& task, c
   if (const int64_t start_ns = std::exchange(host_work_start_ns, 0); start_ns != 0 && !task.body) {
     traced->duration_ns = traced->start_ns.exchange(start_ns) - start_ns;
   }
-  traced->operands = task.operands;
+  traced->operands =
+      OperandList({task.operands.begin(), task.operands.end() - task.unlisted_operands});
   for (Trace* const trace : collecting) {
     if (trace->launches.size() < kMaxTraceLaunches) {
       trace->launches.push_back(traced);

@@ -5,7 +5,7 @@ importing it does not import PyTorch.
 """
 
 from hostnpu import dvpp
-from hostnpu._findings import Finding, clear_findings, dropped_findings, findings
+from hostnpu._findings import Finding, clear_findings, dropped_findings, expect_findings, findings
 from hostnpu._trace import (
     Launch,
     MemorySample,
@@ -23,6 +23,7 @@ __all__ = [
     "clear_findings",
     "dropped_findings",
     "dvpp",
+    "expect_findings",
     "findings",
     "memory_history",
     "record_memory_history",

@@ -1,11 +1,16 @@
 """What would go wrong on a card."""
 
+import contextlib
 import os
 import sysconfig
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from hostnpu._autoload import extension
+
+KINDS = ("race", "chip", "precision", "fallback", "untested")
+"""Gravest first."""
 
 _FRAMEWORKS = ("torch", "hostnpu", "hostnpu_standin")
 
@@ -29,7 +34,16 @@ class Finding(NamedTuple):
 
 def findings() -> list[Finding]:
     """The findings of every thread since the start or `clear_findings`, oldest first."""
-    rows, _ = extension().findings()
+    return _from_rows(extension().findings()[0])
+
+
+def ledger() -> tuple[list[Finding], int]:
+    """What gates go by: each unexpected finding, cleared or not, and how many were dropped."""
+    rows, dropped = extension().ledger()
+    return _from_rows(rows), dropped
+
+
+def _from_rows(rows: list[tuple[Any, ...]]) -> list[Finding]:
     return [
         Finding(kind, text, file, line or None, count) for kind, text, file, line, count in rows
     ]
@@ -41,8 +55,34 @@ def dropped_findings() -> int:
 
 
 def clear_findings() -> None:
-    """Forgets the findings, so that each is listed, and warned of, again when it recurs."""
+    """Forgets the findings, so that each is listed, and warned of, again when it recurs.
+
+    Reports and gates still have them. `expect_findings` is what excuses one.
+    """
     extension().clear_findings()
+
+
+@contextlib.contextmanager
+def expect_findings(*kinds: str | Iterable[str]) -> Iterator[None]:
+    """Keeps findings of these kinds, or of any, out of reports and gates within the block.
+
+    It holds for all threads. `findings()` still lists them, and strict mode still raises.
+    """
+    groups = (each.replace(",", " ").split() if isinstance(each, str) else each for each in kinds)
+    names = [name for group in groups for name in group] if kinds else KINDS
+    with contextlib.ExitStack() as stack:
+        for kind in checked_kinds("expect_findings", names):
+            extension().set_expecting(kind, True)
+            stack.callback(extension().set_expecting, kind, False)
+        yield
+
+
+def checked_kinds(option: str, names: Iterable[str]) -> set[str]:
+    """A misspelt kind must not let a job pass that was meant to fail."""
+    kinds = {str(name).lower() for name in names}
+    if unknown := kinds.difference(KINDS):
+        raise ValueError(f"{option} has {min(unknown)!r}, but accepts {', '.join(KINDS)}")
+    return kinds
 
 
 def watch_program() -> None:

@@ -3,6 +3,7 @@
 import atexit
 import enum
 import functools
+import multiprocessing.util
 import os
 import sys
 
@@ -24,12 +25,50 @@ def register() -> None:
     _compile.keep_inductor_off_the_device()
     _distributed.register()
     atexit.register(_C.end_program)
+    npu._lazy_call(_check_the_end_of_a_worker)
     _print_on_the_host()
+    _swap_bytes_on_the_host()
+    _follow_the_deterministic_fill()
     _name_the_dlpack_device()
     if folder := os.environ.get(report.FOLDER_VARIABLE):
         from hostnpu.report.recorder import Recorder
 
         npu._lazy_call(lambda: Recorder(folder).start())
+
+
+def _check_the_end_of_a_worker() -> None:
+    """A forked child of multiprocessing skips the exit handler in which the runtime checks."""
+
+    def check() -> None:
+        if multiprocessing.parent_process() is not None and not _C.ends_cleanly():
+            sys.stdout.flush()
+            os._exit(1)
+
+    multiprocessing.util.Finalize(None, check, exitpriority=-1000)
+
+
+def _swap_bytes_on_the_host() -> None:
+    """PyTorch's own code reads the storage's address, whatever its device."""
+    swap = torch.UntypedStorage._byteswap
+
+    def swap_npu_too(self: torch.UntypedStorage, element_size: int) -> None:
+        on_host = self.cpu() if self.device.type == "npu" else self
+        swap(on_host, element_size)
+        if on_host is not self:
+            self.copy_(on_host)
+
+    torch.UntypedStorage._byteswap = swap_npu_too
+
+
+def _follow_the_deterministic_fill() -> None:
+    """A card follows `fill_uninitialized_memory` only once it is assigned, so that has to show."""
+    assign = torch._C._set_deterministic_fill_uninitialized_memory
+
+    def assign_for_npu_too(mode: bool) -> None:
+        assign(mode)
+        _C.set_fills_uninitialized(mode)
+
+    torch._C._set_deterministic_fill_uninitialized_memory = assign_for_npu_too
 
 
 def _print_on_the_host() -> None:

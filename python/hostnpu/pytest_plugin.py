@@ -2,18 +2,14 @@
 
 import contextlib
 import os
-import sys
-from collections.abc import Generator, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import pytest
 
-import hostnpu
 from hostnpu import _settings
 from hostnpu._sdk import SdkError
-from hostnpu._text import printable
-from hostnpu.report import text
-from hostnpu.report.model import KINDS, Finding, checked_kinds, describe
+from hostnpu.report.model import KINDS, checked_kinds
+from hostnpu.report.pytest_watcher import FATAL_KINDS, Watcher
 
 _SWITCHES = {
     "npu_strict": "fail as the card would",
@@ -22,9 +18,8 @@ _SWITCHES = {
 _MARKERS = [
     "npu_chips(*chips): run only on these socs or families",
     "npu_fail_on_findings(*kinds): fail if the test has findings, or those of the given kinds",
-    "npu_allow_findings: never fail the test for its findings",
+    "npu_allow_findings(*kinds): never fail the test for its findings, or those of the given kinds",
 ]
-_FATAL_KINDS = pytest.StashKey[set[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -52,12 +47,17 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)
-    config.pluginmanager.register(_Watcher(), "hostnpu-findings")
+    watcher = Watcher(
+        fails_on_findings=_is_set(config, "npu_fail_on_findings"),
+        strict=_is_set(config, "npu_strict"),
+        chip=config.getoption("npu_chip") or config.getini("npu_chip"),
+    )
+    config.pluginmanager.register(watcher, "hostnpu-findings")
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     with _usage_errors():
-        item.stash[_FATAL_KINDS] = _fatal_kinds(item)
+        item.stash[FATAL_KINDS] = _fatal_kinds(item)
         for marker in item.iter_markers("npu_chips"):
             chips = [str(chip) for chip in marker.args]  # 910 and 950 look like numbers.
             # A list, so that a misspelt name is an error on every chip.
@@ -73,75 +73,15 @@ def _usage_errors() -> Iterator[None]:
         raise pytest.UsageError(str(error)) from None
 
 
+def _is_set(config: pytest.Config, switch: str) -> bool:
+    return bool(config.getoption(switch) or config.getini(switch))
+
+
 def _fatal_kinds(item: pytest.Item) -> set[str]:
     name = "npu_fail_on_findings"
-    if item.get_closest_marker("npu_allow_findings"):
-        return set()
+    kinds = set(KINDS if _is_set(item.config, name) else ())
     if marker := item.get_closest_marker(name):
-        return checked_kinds(name, marker.args or KINDS)
-    return set(KINDS if item.config.getoption(name) or item.config.getini(name) else ())
-
-
-def _uses_device() -> bool:
-    return "hostnpu._C" in sys.modules and bool(sys.modules["hostnpu._C"].is_initialized())
-
-
-class _Watcher:
-    """Findings travel on the test reports, so that they also come back from xdist's workers."""
-
-    def __init__(self) -> None:
-        self._counts: dict[tuple[Any, ...], int] = {}
-        self._chip: str | None = None
-        self._findings: dict[tuple[Any, ...], Finding] = {}
-
-    def _take_new(self) -> list[Finding]:
-        """Goes by the counts, which leaves `hostnpu.findings()` as the tests expect it."""
-        findings = hostnpu.findings()
-        before, self._counts = self._counts, {found[:-1]: found.count for found in findings}
-        new = []
-        for found in findings:
-            earlier = before.get(found[:-1], 0)
-            if found.count != earlier:
-                count = found.count - earlier if found.count > earlier else found.count
-                new.append(describe(found._replace(count=count)))
-        return new
-
-    def pytest_collection_finish(self) -> None:
-        """What importing the test modules found is no test's fault."""
-        if _uses_device():
-            self._collect(self._take_new())
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        # The findings of a fixture's set-up count with those of the test's call.
-        if not _uses_device() or (report.when == "setup" and report.passed):
-            return report
-        findings = self._take_new()
-        vars(report)["hostnpu"] = {"chip": _settings.read().soc.decode(), "findings": findings}
-        kinds = item.stash.get(_FATAL_KINDS, set()) if report.passed else set()
-        if fatal := [finding for finding in findings if finding["kind"] in kinds]:
-            report.outcome = "failed"
-            lines = [f"hostnpu findings: {text.tally(fatal)}", *text.finding_lines(fatal)]
-            report.longrepr = "\n".join(map(printable, lines))
-        return report
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if carried := vars(report).get("hostnpu"):
-            self._chip = carried["chip"]
-            self._collect(carried["findings"])
-
-    def _collect(self, findings: list[Finding]) -> None:
-        for finding in findings:
-            key = finding["kind"], finding["message"], finding["file"], finding["line"]
-            self._findings.setdefault(key, {**finding, "count": 0})["count"] += finding["count"]
-
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._chip is None:
-            return
-        findings = list(self._findings.values())
-        terminalreporter.section(f"hostnpu findings on {self._chip}: {text.tally(findings)}")
-        for line in text.finding_lines(findings):
-            terminalreporter.line(printable(line))
+        kinds = checked_kinds(name, marker.args or KINDS)
+    for marker in item.iter_markers("npu_allow_findings"):
+        kinds -= checked_kinds(marker.name, marker.args or KINDS)
+    return kinds

@@ -279,3 +279,15 @@ def check_many_asynchronous_calls(rank, size):
     for work in reversed(works):
         assert work.wait()
     same(torch.stack(tensors), [[sum(range(size)), index * size] for index in range(50)])
+
+
+def check_extremes_keep_a_nan_from_any_rank(rank, size):
+    values = torch.randn(size, size + 8, generator=torch.Generator().manual_seed(0))
+    values.fill_diagonal_(torch.nan)
+    values[0, -1], values[-1, -2] = torch.inf, -torch.inf
+    for dtype in FLOATS:
+        for op, reduce in (dist.ReduceOp.MAX, torch.amax), (dist.ReduceOp.MIN, torch.amin):
+            result = values[rank].to(dtype).npu()
+            dist.all_reduce(result, op)
+            expected = reduce(values.to(dtype), 0)
+            torch.testing.assert_close(result.cpu(), expected, rtol=0, atol=0, equal_nan=True)

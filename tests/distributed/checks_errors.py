@@ -6,6 +6,8 @@ import torch.distributed as dist
 from job import npu, same
 from torch.distributed import ReduceOp
 
+import hostnpu
+
 
 @contextlib.contextmanager
 def raises(*parts):
@@ -83,7 +85,7 @@ def check_refusals_send_nothing(rank, size):
     refusals = [
         (lambda: dist.all_reduce(torch.ones(1)), "cpu"),
         (lambda: dist.all_gather([torch.ones(1)] * size, npu([1])), "must be on the NPU"),
-        (lambda: dist.all_reduce(npu([1], torch.float64)), "Unsupported data type float64"),
+        (lambda: dist.all_reduce(npu([1], torch.uint64)), "Unsupported data type uint64"),
         (lambda: dist.reduce(npu([1], torch.uint64), 0), "ERR02007 DIST"),
         (lambda: dist.all_reduce(ones, ReduceOp.BAND), "Cannot use ReduceOp.BAND"),
         (lambda: dist.all_reduce(ones, ReduceOp.BOR), "Cannot use ReduceOp.BOR"),
@@ -106,6 +108,34 @@ def check_refusals_send_nothing(rank, size):
 
 
 def check_the_others_learn_of_a_refusal_when_that_rank_goes_on(rank, size):
-    with pytest.raises(RuntimeError, match="Unsupported data type float64"):
-        dist.all_reduce(npu([1], torch.int64 if rank else torch.float64))
+    with pytest.raises(RuntimeError, match="Unsupported data type uint64"):
+        dist.all_reduce(npu([1], torch.int64 if rank else torch.uint64))
     dist.barrier(device_ids=[torch.npu.current_device()])
+
+
+def kinds():
+    return [finding.kind for finding in hostnpu.findings()]
+
+
+def check_a_reduction_in_float64_is_a_finding(rank, size):
+    total = npu([1 + 2**-40], torch.float64)
+    dist.all_reduce(total)
+    same(total, [size * (1 + 2**-40)])
+    assert kinds() == ["chip"]
+
+
+def check_a_tensor_is_free_after_a_failed_call(rank, size):
+    for finish in (lambda call: call(), lambda call: call(async_op=True).get_future().wait()):
+        tensor = npu([1] * (rank + 1))
+        with pytest.raises(RuntimeError, match="do not match"):
+            finish(lambda tensor=tensor, **options: dist.all_reduce(tensor, **options))
+        same(tensor.add_(1), [2] * (rank + 1))
+
+
+def check_ranks_that_share_a_device_get_a_finding(rank, size):
+    dist.all_reduce(npu([1]))
+    assert kinds() == []
+    total = torch.ones(1, device="npu:0")
+    dist.all_reduce(total)
+    same(total, [size])
+    assert kinds() == ["chip"] * (size - 1)

@@ -24,7 +24,7 @@ def check_traces_show_a_stream_of_their_own(rank, size):
 
 
 def check_use_without_wait_is_a_race_with_the_right_answer(rank, size):
-    for use in (torch.neg, torch.lgamma, torch.Tensor.cpu):
+    for use in (torch.neg, torch.atan, torch.Tensor.cpu):
         tensor = npu([3, 4])
         if rank == 1:
             time.sleep(0.1)  # So that rank 0's transfer is still under way when it reads.

@@ -43,7 +43,7 @@ void read_setting(int which, const std::string& text) {
     parse_or_refuse("HOSTNPU_STRICT", text, parse_switch);
   } else {
     const int installed = which - 3;
-    const int visible = count_visible_devices(clean_value(text), installed);
+    const auto visible = std::ssize(visible_devices(clean_value(text), installed));
     expect(visible >= 0 && visible <= installed && visible <= std::ranges::count(text, ',') + 1);
   }
 }

@@ -12,11 +12,13 @@ import warnings
 
 import numpy as np
 import torch
+from torch._subclasses import fake_tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 import hostnpu
 from support.blocked_stream import block
+from support.waits import waiting
 
 # Their results hold whatever the memory did.
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "empty_permuted"}
@@ -24,6 +26,9 @@ UNINITIALISED |= {"new_empty", "new_empty_strided"}
 
 # PyTorch wants a tensor of split points on the CPU.
 KEEPS_ARGUMENTS_ON_CPU = {"tensor_split"}
+
+# These read a value on the host, although their fake kernels do not.
+READ_A_VALUE = {"_local_scalar_dense", "_linalg_check_errors", "linspace", "logspace"}
 
 PATIENCE_SECONDS = 0.005
 
@@ -54,21 +59,26 @@ def names():
     return list(operators())
 
 
-def check(name, sample_count):
+def check(name, sample_count, labels=None):
     """For each check that the CPU can run, None if it passed and otherwise what went wrong."""
     op = operators()[name]
-    hostnpu.clear_findings()
+    known = len(_ledger())
     outcomes = {}
-    for label, (dtype, form) in CHECKS.items():
+    for label in labels or CHECKS:
+        dtype, form = CHECKS[label]
         for sample in _samples(op, dtype, form, sample_count):
             try:
-                if _compare(op, form, sample):
+                if JUDGES.get(form, _compare)(op, form, sample):
                     outcomes[label] = None
             except Exception as error:
                 outcomes[label] = f"{type(error).__name__}: {error}\nfor {sample.summary()}"
                 break
-    races = [finding.message for finding in hostnpu.findings() if finding.kind == "race"]
+    races = [finding.message for finding in _ledger()[known:] if finding.kind == "race"]
     return outcomes, races
+
+
+def _ledger():
+    return hostnpu._findings.ledger()[0]
 
 
 def _forward(op, sample, first, arguments, options):
@@ -119,6 +129,22 @@ def _backward(op, sample, first, arguments, options):
     return torch.autograd.grad(outputs, inputs, weights, allow_unused=True)
 
 
+def _waits(*arguments):
+    return _forward(*arguments)
+
+
+def _rounded_once(*arguments):
+    return _forward(*arguments)
+
+
+def _overlapping(op, sample, first, arguments, options):
+    """The output starts where the first input does."""
+    like = op(first, *arguments, **options)
+    room = first.new_zeros(max(first.numel(), like.numel()))
+    first = room[: first.numel()].view(first.shape).copy_(first)
+    return op(first, *arguments, **options, out=room[: like.numel()].view(like.shape))
+
+
 CHECKS = {
     "float32": (torch.float32, _forward),
     "bfloat16": (torch.bfloat16, _forward),
@@ -127,6 +153,9 @@ CHECKS = {
     "non-contiguous": (torch.float32, _non_contiguous),
     "queued": (torch.float32, _queued),
     "backward": (torch.float32, _backward),
+    "overlap": (torch.float32, _overlapping),
+    "waits": (torch.float32, _waits),
+    "float16": (torch.float16, _rounded_once),
 }
 
 
@@ -136,10 +165,11 @@ def _differentiable(tree):
 
 def _samples(op, dtype, form, count):
     """`count` of them, spread over the first few times as many."""
-    unsupported = (form is _out and not op.supports_out) or (
+    unsupported = (form in (_out, _overlapping) and not op.supports_out) or (
         form is _backward and dtype not in op.supported_backward_dtypes("cpu")
     )
-    if unsupported or dtype not in op.supported_dtypes("cpu"):
+    needed = torch.float32 if form is _rounded_once else dtype
+    if unsupported or needed not in op.supported_dtypes("cpu"):
         return []
     # Not torch.manual_seed, for each sample: it records a stack trace for every absent accelerator.
     for seed in (
@@ -149,7 +179,7 @@ def _samples(op, dtype, form, count):
         random.seed,
     ):
         seed(0)
-    generated = op.sample_inputs("cpu", dtype, requires_grad=form is _backward, set_seed=False)
+    generated = op.sample_inputs("cpu", needed, requires_grad=form is _backward, set_seed=False)
     samples = list(itertools.islice(generated, 6 * count))
     samples = samples[:: -(-len(samples) // count) or 1]
     if form is _non_contiguous:
@@ -209,7 +239,16 @@ def _compare(op, form, sample):
         expected = run("cpu")
     except Exception:
         return False
-    if not torch.equal(torch.get_rng_state(), cpu_state):
+    is_random = not torch.equal(torch.get_rng_state(), cpu_state)
+    if is_random and form is _queued:
+        # The other checks judge the distribution. Here the same state must give the same draw.
+        state = torch.npu.get_rng_state()
+        expected = [
+            _fetch(each)
+            for each in tree_leaves(_forward(op, sample, *_arguments(op, sample, "npu")))
+        ]
+        torch.npu.set_rng_state(state)
+    elif is_random:
         _compare_random(run, expected)
         return True
     actual = run("npu")
@@ -217,6 +256,158 @@ def _compare(op, form, sample):
     if op.name not in UNINITIALISED:
         compare_values(actual, expected, functools.cache(lambda: list(_on_neighbours(run))))
     return True
+
+
+def _arguments(op, sample, device):
+    first, arguments, options = _copy_to(device, (sample.input, sample.args, sample.kwargs))
+    if op.name in KEEPS_ARGUMENTS_ON_CPU:
+        arguments = sample.args
+    return first, arguments, {**options, "device": device} if op.is_factory_function else options
+
+
+def _is_repeatable(op, sample):
+    state = torch.get_rng_state()
+    try:
+        _forward(op, sample, *_arguments(op, sample, "cpu"))
+    except Exception:
+        return False
+    return op.name not in UNINITIALISED and torch.equal(torch.get_rng_state(), state)
+
+
+def _judge_overlap(op, form, sample):
+    """The result without an overlap, or a refusal."""
+    first = sample.input
+    if not (
+        torch.is_tensor(first) and first.layout == torch.strided and _is_repeatable(op, sample)
+    ):
+        return False
+    expected = _forward(op, sample, *_arguments(op, sample, "npu"))
+    if not torch.is_tensor(expected) or expected.dtype != first.dtype:
+        return False
+    try:
+        actual = form(op, sample, *_arguments(op, sample, "npu"))
+    except RuntimeError as error:
+        assert "INTERNAL ASSERT" not in str(error)
+        return True
+    _assert_close(_fetch(actual), _fetch(expected), rtol=1e-4, atol=1e-4)
+    return True
+
+
+class _Calls(TorchDispatchMode):
+    """Notes each operator whose waiting differs from what PyTorch's fake tensors say it needs."""
+
+    def __init__(self):
+        super().__init__()
+        self.wrong = []
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        call = arguments, options or {}
+        tensors = [leaf for leaf in tree_leaves(call) if torch.is_tensor(leaf)]
+        if any(tensor.layout != torch.strided for tensor in tensors):
+            return operator(*arguments, **call[1])
+        hostnpu.clear_findings()
+        with waiting() as outcome:
+            results = operator(*arguments, **call[1])
+        falls_back = any(finding.kind == "fallback" for finding in hostnpu.findings())
+        # A transfer waits, and so may an operator that takes a whole tensor from the CPU.
+        everything = [leaf for leaf in tree_leaves((call, results)) if torch.is_tensor(leaf)]
+        if any(tensor.is_cpu and tensor.dim() for tensor in everything) or "copy" in str(operator):
+            return results
+        if tensors and operator.overloadpacket.__name__ in READ_A_VALUE:
+            return results
+        has_values = any(each.is_npu for each in tensors) and all(map(torch.numel, tensors))
+        if falls_back != outcome.waited and (falls_back or not _needs_values(operator, call)):
+            self.wrong.append(f"{operator} {'waits' if outcome.waited else 'does not wait'}")
+        elif has_values and not outcome.waited and _must_wait(operator, call):
+            self.wrong.append(f"{operator} does not wait")
+        return results
+
+
+def _may_need_values(operator):
+    forms = (getattr(operator.overloadpacket, name) for name in operator.overloadpacket.overloads())
+    tags = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output}
+    return any(tags.intersection(form.tags) for form in forms)
+
+
+def _must_wait(operator, call):
+    return _may_need_values(operator) and _needs_values(operator, call)
+
+
+def _needs_values(operator, call):
+    mode = fake_tensor.FakeTensorMode(allow_fallback_kernels=False)
+    arguments, options = tree_map(
+        lambda leaf: mode.from_tensor(leaf.cpu()) if torch.is_tensor(leaf) else leaf, call
+    )
+    try:
+        with mode:
+            operator(*arguments, **options)
+    except (fake_tensor.DynamicOutputShapeException, fake_tensor.DataDependentOutputException):
+        return True
+    except fake_tensor.UnsupportedOperatorException:
+        return _may_need_values(operator)
+    return False
+
+
+def _judge_waits(op, form, sample):
+    try:
+        form(op, sample, *_arguments(op, sample, "cpu"))
+    except Exception:
+        return False
+    arguments = _arguments(op, sample, "npu")
+    calls = _Calls()
+    try:
+        with calls:
+            form(op, sample, *arguments)
+    except RuntimeError:
+        return False  # The other checks judge refusals.
+    assert not calls.wrong, calls.wrong
+    return True
+
+
+class _RoundsOnce(TorchDispatchMode):
+    """Compares each launch of the host route with the CPU's in float32."""
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        def widen(leaf):
+            if torch.is_tensor(leaf):
+                return leaf.to("cpu", widen(leaf.dtype), copy=True)
+            if isinstance(leaf, torch.device):
+                return torch.device("cpu")
+            return torch.float32 if leaf is torch.float16 else leaf
+
+        wide_arguments, wide_options = tree_map(widen, (arguments, options or {}))
+        with hostnpu.trace() as trace:
+            results = operator(*arguments, **options or {})
+        if [launch.route for launch in trace.launches] != ["host"] or "nextafter" in str(operator):
+            return results
+        expected = tree_leaves(operator(*wide_arguments, **wide_options))
+        if operator.overloadpacket is torch.ops.aten._ctc_loss:
+            expected.pop()  # A table for the backward pass, of which parts are never written.
+        for ours, theirs in zip(tree_leaves(results), expected, strict=False):
+            if torch.is_tensor(ours) and ours.dtype == torch.float16:
+                ours, theirs = _fetch(ours), _fetch(theirs).half()
+                _assert_close(ours, theirs, rtol=1e-3, atol=1e-5, msg=f"{operator}: {{}}".format)
+        return results
+
+
+def _judge_rounding(op, form, sample):
+    if not _is_repeatable(op, sample):
+        return False
+
+    def narrow(leaf):
+        return leaf.half() if torch.is_tensor(leaf) and leaf.dtype == torch.float32 else leaf
+
+    arguments = tree_map(narrow, _arguments(op, sample, "npu"))
+    try:
+        with _RoundsOnce():
+            form(op, sample, *arguments)
+    except (RuntimeError, ValueError) as error:
+        assert "not implemented for 'Half'" not in str(error), error
+        return False
+    return True
+
+
+JUDGES = {_overlapping: _judge_overlap, _waits: _judge_waits, _rounded_once: _judge_rounding}
 
 
 def _on_neighbours(run):

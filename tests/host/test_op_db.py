@@ -12,10 +12,16 @@ import op_db_worker
 import pytest
 import torch
 
+from support import run_fresh
+
 ACCUMULATOR = "PyTorch chooses a float32 accumulator on the CPU, and bfloat16 on an outside device."
 
 # What is known to fail, by operator: the checks, and why.
 FAILURES = {
+    "torch.ops.aten._scaled_dot_product_flash_attention_for_cpu": (
+        "float16",
+        "It rounds inside, as on the CPU. Attention on the device never uses it.",
+    ),
     "nn.functional.linear_cross_entropy.chunked": ("bfloat16", ACCUMULATOR),
     "nn.functional.linear_cross_entropy.chunked_none": ("bfloat16", ACCUMULATOR),
 }
@@ -80,6 +86,16 @@ def test_operator(name, sample_count):
 @pytest.mark.skipif(torch.__version__ < "2.16", reason="the lists are those of the newest release")
 def test_lists_name_real_operators():
     assert FAILURES.keys() | REFUSED.keys() <= set(NAMES)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("chip", ["910", "310P", "310B", "A3", "950"])
+def test_waits_on_every_chip(chip):
+    def wrong_waits():
+        outcomes = (op_db_worker.check(name, 5, ["waits"])[0] for name in op_db_worker.names())
+        return [outcome["waits"] for outcome in outcomes if outcome.get("waits")]
+
+    assert run_fresh(wrong_waits, chip=chip) == []
 
 
 def test_the_comparison_of_values_can_fail():

@@ -57,12 +57,10 @@ def test_mask_takes_the_host_route():
 
 @pytest.mark.parametrize("invert", [False, True])
 @pytest.mark.parametrize("shape", [(), (0,), (3, 7)])
-@pytest.mark.parametrize(
-    ("candidates", "route"),
-    [(3, "aclnn"), ([], "aclnn"), ([[1.0, 2.5], [0.0, 4.0]], "aclnn"), (range(2, 99), "host")],
-)
-def test_isin(shape, candidates, route, invert):
+@pytest.mark.parametrize("candidates", [3, [], [[1.0, 2.5], [0.0, 4.0]], range(2, 9999)])
+def test_isin(shape, candidates, invert):
     x, candidates = torch.randint(6, shape), torch.tensor(candidates)
+    route = "host" if x.numel() * candidates.numel() > 1 << 16 else "aclnn"
     with hostnpu.trace() as trace:
         result = torch.isin(x.to("npu"), candidates.to("npu"), invert=invert)
     assert {launch.route for launch in trace.launches} <= {route}

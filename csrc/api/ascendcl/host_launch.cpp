@@ -40,6 +40,15 @@ aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operan
   });
 }
 
+aclError hostnpuDeclareHostLaunchOnParts(const char* name, const hostnpuOperand* operands,
+                                         size_t count, size_t listed, aclrtStream stream) {
+  return guarded(__func__, [&] {
+    runtime::Task task = runtime::host_task(name, to_operands(operands, count));
+    task.unlisted_operands = count - std::min(listed, count);
+    runtime::declare_host_launch(stream, task);
+  });
+}
+
 aclError hostnpuHoldMemory(const hostnpuOperand* operands, size_t count, hostnpuHold** hold) {
   return guarded(__func__, [&] {
     hostnpuHold*& result = required(hold, "hold");

@@ -72,6 +72,13 @@ aclError hostnpuSimulatesChip(const char* name, bool* simulates) {
   });
 }
 
+aclError hostnpuGetPhysicalDevice(int32_t deviceId, int32_t* physicalId) {
+  return guarded(__func__, [&] {
+    runtime::check_device(deviceId);
+    required(physicalId, "physicalId") = runtime::settings().physical_ids.at(deviceId);
+  });
+}
+
 aclError hostnpuGetChipTraits(const hostnpuChipTraits** traits) {
   return guarded(__func__, [&] {
     static const auto& all = *[] {

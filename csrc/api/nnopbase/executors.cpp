@@ -27,6 +27,7 @@ aclnnStatus rebind(const char* function, Access among, aclOpExecutor* executor, 
         continue;
       if (seen++ != index) continue;
       object.place(slot, address);
+      object.has_new_addresses = true;
       descriptor.data = address;
       return;
     }

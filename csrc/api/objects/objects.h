@@ -33,6 +33,7 @@ struct Executor {
   runtime::Task task;
   std::vector<int64_t> first_bytes;  // By slot: from tensorData to the operand's address.
   bool repeatable;
+  bool has_new_addresses;
 
   // Only for the first phase. They are here so that a reused executor allocates nothing.
   std::vector<TensorObject*> descriptors;  // By slot.

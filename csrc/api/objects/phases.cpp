@@ -1,6 +1,9 @@
 #include "api/objects/phases.h"
 
+#include <algorithm>
+
 #include "api/boundary.h"
+#include "api/objects/aliasing.h"
 #include "ops/checks.h"
 
 namespace hostnpu::api {
@@ -11,6 +14,19 @@ class PlanBody final : public runtime::Body {
   PlanBody(const Planner planner, const Arguments& given) : plan_(planner(given)) {}
 
   const ops::Plan& plan() const { return plan_; }
+  std::span<const int> copied_inputs() const { return copied_inputs_; }
+
+  // Plans again, with copies in place of these inputs.
+  void copy_inputs(std::vector<int> slots, const Planner planner, const Arguments& given,
+                   Executor& executor) {
+    plan_ = {};
+    for (const int slot : slots) {
+      const auto bytes = static_cast<int64_t>(executor.task.operands[slot].bytes);
+      executor.tensors[slot] = plan_.duplicate(executor.tensors[slot], bytes);
+    }
+    plan_.append(planner(given));
+    copied_inputs_ = std::move(slots);
+  }
 
   runtime::Progress run(runtime::Lock& lock, runtime::Submission& submission) const override {
     const runtime::Unlocked unlocked(lock);
@@ -21,7 +37,18 @@ class PlanBody final : public runtime::Body {
 
  private:
   ops::Plan plan_;
+  std::vector<int> copied_inputs_;
 };
+
+// The workspace is fixed by now, so no further input can be copied.
+void check_new_addresses(const Executor& executor) {
+  const auto& body = static_cast<const PlanBody&>(*executor.task.body);
+  for (const int slot : endangered_inputs(executor, body.plan())) {
+    if (std::ranges::binary_search(body.copied_inputs(), slot)) continue;
+    ops::refuse(executor.task.operands[slot].name,
+                " overlaps an output at its new address. Call the first phase with such tensors.");
+  }
+}
 
 void prepare(Executor& executor, size_t number, const hostnpuArgument* given) {
   const ops::Operator& op = ops::all_operators()[number];
@@ -30,6 +57,10 @@ void prepare(Executor& executor, size_t number, const hostnpuArgument* given) {
   runtime::Task& task = executor.task;
   for (const int slot : body->plan().only_read_slots()) {
     task.operands[slot].access = runtime::Access::Read;
+  }
+  for (const int slot : body->plan().ignored_slots()) task.operands[slot].bytes = 0;
+  if (std::vector<int> slots = endangered_inputs(executor, body->plan()); !slots.empty()) {
+    body->copy_inputs(std::move(slots), kPlanners[number], arguments, executor);
   }
   for (const auto& [slot, shape] : body->plan().resized()) {
     arguments.descriptor(slot).result_shape = shape;
@@ -40,6 +71,7 @@ void prepare(Executor& executor, size_t number, const hostnpuArgument* given) {
   task.body = std::move(body);
   executor.op = &op;
   executor.repeatable = false;
+  executor.has_new_addresses = false;
 }
 
 }  // namespace
@@ -78,6 +110,7 @@ aclnnStatus second_phase(size_t number, void* workspace, uint64_t workspace_size
       require_pointer("workspace", workspace);
       require_aligned("workspace", workspace, DType::Int64);
     }
+    if (object.has_new_addresses) check_new_addresses(object);
     if (object.repeatable) {
       // Other threads may be launching it too, each with its own workspace.
       runtime::Task task = object.task;

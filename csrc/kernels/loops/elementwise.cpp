@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "kernels/loops/convert.h"
+#include "kernels/loops/parallel.h"
 #include "kernels/loops/traversal.h"
 
 namespace hostnpu::kernels {
@@ -168,7 +169,7 @@ class Mapper {
   const Loop& loop_;
   const Staging& staging_;
   std::array<Content, kMaxOperands> contents_{};
-  std::array<Buffer, kMaxOperands> buffers_;
+  std::array<Buffer, kMaxOperands>& buffers_ = on_core<std::array<Buffer, kMaxOperands>>();
 };
 
 void run_map(const Formula& formula, DType common, const View& out,

@@ -20,6 +20,34 @@ Buffers& on_core() {
   return *own;
 }
 
+// The same, where a thread needs several at once. They would not fit a small stack.
+template <class Buffer>
+class Borrowed {
+ public:
+  Borrowed() : spares_(on_core<Spares>()), node_(std::move(spares_)) {
+    if (!node_) node_ = std::make_unique_for_overwrite<Node>();
+    spares_ = std::move(node_->next);
+  }
+  ~Borrowed() {
+    node_->next = std::move(spares_);
+    spares_ = std::move(node_);
+  }
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+
+  auto* data() const { return node_->buffer.data(); }
+
+ private:
+  struct Node {
+    alignas(64) Buffer buffer;
+    std::unique_ptr<Node> next;
+  };
+  using Spares = std::unique_ptr<Node>;
+
+  Spares& spares_;
+  std::unique_ptr<Node> node_;
+};
+
 // Below about this many simple element operations, waking a thread costs more than it saves.
 inline constexpr int64_t kGrain = 32768;
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "kernels/loops/convert.h"
+#include "kernels/loops/parallel.h"
 #include "kernels/loops/tile.h"
 #include "kernels/loops/types.h"
 #include "kernels/view.h"
@@ -44,7 +45,7 @@ class RunReader {
 
  private:
   [[gnu::noinline]] void gather() {
-    alignas(64) std::array<std::byte, kMaxRun * sizeof(double)> packed;
+    const Borrowed<std::array<std::byte, kMaxRun * sizeof(double)>> packed;
     std::byte* target = converts_ ? packed.data() : reinterpret_cast<std::byte*>(buffer_.data());
     move_tile({target, 0, size_}, {data_ + offset_ * size_, 0, stride_ * size_}, 1, count_, size_);
     if (converts_) convert_(buffer_.data(), packed.data(), count_);
@@ -57,7 +58,7 @@ class RunReader {
   int64_t offset_ = 0;
   int64_t count_ = 0;
   int64_t stride_ = 0;
-  alignas(64) std::array<Stored<T>, kMaxRun> buffer_;
+  Borrowed<std::array<Stored<T>, kMaxRun>> buffer_;
 };
 
 template <class T>
@@ -87,7 +88,7 @@ class RunWriter {
 
  private:
   [[gnu::noinline]] void scatter(int64_t offset, int64_t count, int64_t stride) {
-    alignas(64) std::array<std::byte, kMaxRun * sizeof(double)> packed;
+    const Borrowed<std::array<std::byte, kMaxRun * sizeof(double)>> packed;
     convert_(packed.data(), buffer_.data(), count);
     move_tile({data_ + offset * size_, 0, stride * size_}, {packed.data(), 0, size_}, 1, count,
               size_);
@@ -97,7 +98,7 @@ class RunWriter {
   int64_t size_;
   bool converts_;
   Converter convert_;
-  alignas(64) std::array<Stored<T>, kMaxRun> buffer_;
+  Borrowed<std::array<Stored<T>, kMaxRun>> buffer_;
 };
 
 // Calls visit(start, count) on the runs that make up a row.

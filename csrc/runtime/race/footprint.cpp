@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <span>
 
 namespace hostnpu::runtime {
@@ -69,6 +70,8 @@ class StepSearch {
     return false;
   }
 
+  bool gave_up() const { return budget_ < 0; }
+
  private:
   struct Term {
     int64_t stride = 0;
@@ -90,6 +93,17 @@ class StepSearch {
   size_t count_ = 0;
   int budget_ = kMaxOverlapSteps;
 };
+
+// For footprints whose spans meet. Empty if the search gave up.
+std::optional<bool> share_a_byte(const Footprint& a, const Footprint& b) {
+  // Count a's bytes up from its first and b's down from its last. They meet if the two distances
+  // add up to the one between those ends, of which the two runs can supply any part up to `slack`.
+  const auto distance = static_cast<int64_t>(b.end - 1 - a.begin);
+  const auto slack = static_cast<int64_t>(a.run + b.run - 2);
+  StepSearch search(a, b);
+  const bool reached = search.reaches(distance - slack, distance);
+  return reached || !search.gave_up() ? std::optional(reached) : std::nullopt;
+}
 
 }  // namespace
 
@@ -117,12 +131,18 @@ Footprint Footprint::of(const Operand& operand) {
 }
 
 bool overlap(const Footprint& a, const Footprint& b) {
-  if (!a.spans_meet(b)) return false;
-  // Count a's bytes up from its first and b's down from its last. They meet if the two distances
-  // add up to the one between those ends, of which the two runs can supply any part up to `slack`.
-  const auto distance = static_cast<int64_t>(b.end - 1 - a.begin);
-  const auto slack = static_cast<int64_t>(a.run + b.run - 2);
-  return StepSearch(a, b).reaches(distance - slack, distance);
+  return a.spans_meet(b) && share_a_byte(a, b).value_or(false);
+}
+
+bool may_overlap(const Operand& a, const Operand& b) {
+  const auto whole = [](const Operand& operand) {
+    const Footprint exact = Footprint::of(operand);
+    const bool is_part = exact.end - exact.begin < operand.bytes;
+    return is_part ? Footprint::of_range(exact.begin, operand.bytes) : exact;
+  };
+  const Footprint first = whole(a);
+  const Footprint second = whole(b);
+  return first.spans_meet(second) && share_a_byte(first, second).value_or(true);
 }
 
 }  // namespace hostnpu::runtime

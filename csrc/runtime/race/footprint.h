@@ -38,4 +38,7 @@ struct Footprint {
 // True only if they share a byte. False also if kMaxOverlapSteps did not settle it.
 bool overlap(const Footprint& a, const Footprint& b);
 
+// False only if they share no byte. Neither is empty.
+bool may_overlap(const Operand& a, const Operand& b);
+
 }  // namespace hostnpu::runtime

@@ -10,6 +10,7 @@ namespace hostnpu::runtime {
 namespace {
 
 constexpr size_t kFirstCapacity = 4;
+constexpr size_t kShortSearch = 16;  // Looking at this many accesses costs about one index entry.
 
 // The capacity of all logs together.
 size_t total_capacity = 0;
@@ -66,12 +67,21 @@ std::string describe_call(std::string_view name, const StreamName* stream,
 AccessLog::~AccessLog() { total_capacity -= accesses_.capacity(); }
 
 void AccessLog::add(const Operand& operand, const Actor& actor, Tick settled) {
-  if (last_tick() <= settled) accesses_.clear();
+  if (last_tick() <= settled) {
+    accesses_.clear();
+    drop_index();
+  }
   if (accesses_.size() == accesses_.capacity()) make_room(settled);
   accesses_.emplace_back(operand, actor);
 }
 
+void AccessLog::drop_index() {
+  index_.reset();
+  searched_ = 0;
+}
+
 void AccessLog::make_room(Tick settled) {
+  drop_index();
   accesses_.erase(accesses_.begin(),
                   std::ranges::upper_bound(accesses_, settled, {}, &PastAccess::tick));
   drop_repeats(accesses_);
@@ -88,17 +98,36 @@ void AccessLog::make_room(Tick settled) {
 }
 
 const PastAccess* AccessLog::find_overlap(const Footprint& footprint, Tick ordered) const {
+  const bool is_long =
+      accesses_.size() > kShortSearch && accesses_.rbegin()[kShortSearch].tick > ordered;
+  if (is_long && (index_ || searched_ > kShortSearch * accesses_.size())) {
+    return find_by_index(footprint, ordered);
+  }
   for (auto past = accesses_.rbegin(); past != accesses_.rend() && past->tick > ordered; ++past) {
+    searched_ += is_long ? 1 : 0;
     if (past->footprint.spans_meet(footprint) && overlap(past->footprint, footprint)) return &*past;
   }
   return nullptr;
 }
 
+const PastAccess* AccessLog::find_by_index(const Footprint& footprint, Tick ordered) const {
+  if (!index_) index_ = std::make_unique<AccessIndex>();
+  while (index_->size() < accesses_.size()) index_->add(accesses_[index_->size()].footprint);
+  const PastAccess* newest = nullptr;
+  index_->for_each_candidate(footprint, [&](size_t position) {
+    const PastAccess& past = accesses_[position];
+    const bool newer = past.tick > ordered && (newest == nullptr || &past > newest);
+    if (newer && overlap(past.footprint, footprint)) newest = &past;
+  });
+  return newest;
+}
+
 void AccessLog::forget(const Footprint& range, Tick up_to) {
   if (accesses_.empty() || accesses_.front().tick > up_to) return;
-  std::erase_if(accesses_, [&](const PastAccess& past) {
+  const size_t removed = std::erase_if(accesses_, [&](const PastAccess& past) {
     return past.tick <= up_to && past.footprint.spans_meet(range);
   });
+  if (removed > 0) drop_index();
 }
 
 void History::forget(const Footprint& range, const Clock& clock) {

@@ -1,6 +1,7 @@
 // The accesses to one allocation that a later one could still race with.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 
 #include "runtime/client.h"
 #include "runtime/operand.h"
+#include "runtime/race/access_index.h"
 #include "runtime/race/footprint.h"
 #include "runtime/race/timeline.h"
 
@@ -59,8 +61,13 @@ class AccessLog {
 
  private:
   void make_room(Tick settled);
+  void drop_index();
+  const PastAccess* find_by_index(const Footprint& footprint, Tick ordered) const;
 
   std::vector<PastAccess> accesses_;
+  // Built once searches have cost more than it does, and dropped whenever an access is removed.
+  mutable std::unique_ptr<AccessIndex> index_;
+  mutable size_t searched_ = 0;
 };
 
 class History {

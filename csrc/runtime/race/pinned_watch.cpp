@@ -37,6 +37,8 @@ struct Watch {
 auto& watches = *new std::vector<Watch>;  // Oldest first.
 auto& touched = *new std::vector<PinnedTransfer>;
 auto& pending_race = *new std::string;
+bool pending_race_was_expected = false;
+auto& unraised_race = *new std::string;
 std::atomic<bool> anything_pending = false;
 
 void note_pending() { anything_pending = !touched.empty() || !pending_race.empty(); }
@@ -169,29 +171,44 @@ void report_touches(Lock& lock) {
       if (error.empty() && settings().strict) error = message;
     }
   }
-  if (pending_race.empty()) pending_race = error;
+  if (pending_race.empty()) {
+    pending_race = error;
+    pending_race_was_expected = is_expected(FindingKind::Race);
+  }
   note_pending();
 }
 
 bool touches_are_pending() { return anything_pending.load(std::memory_order_relaxed); }
 
-void throw_pending_race(const Lock& lock) {
+void throw_pending_race(const Lock& /*lock*/) {
   if (pending_race.empty()) return;
-  const std::string message = pending_race;
-  drop_pending_race(lock);
+  const std::string message = std::exchange(pending_race, {});
+  note_pending();
   fail(Status::Race, "race: ", message);
 }
 
-void drop_pending_race(const Lock& /*lock*/) {
+void set_pending_race_aside(const Lock& /*lock*/) {
+  if (unraised_race.empty() && !pending_race_was_expected) unraised_race = pending_race;
   pending_race.clear();
   note_pending();
+}
+
+void drop_expected_race(const Lock& lock) {
+  if (pending_race_was_expected) set_pending_race_aside(lock);
+}
+
+void throw_unraised_race(const Lock& lock) {
+  set_pending_race_aside(lock);
+  if (!unraised_race.empty()) fail(Status::Race, "race: ", std::exchange(unraised_race, {}));
 }
 
 void forget_watches(const Lock& lock) {
   for (const Watch& watch : watches) end_watch(watch, false);
   watches.clear();
   touched.clear();
-  drop_pending_race(lock);
+  set_pending_race_aside(lock);
 }
+
+void forget_unraised_race(const Lock& /*lock*/) { unraised_race.clear(); }
 
 }  // namespace hostnpu::runtime

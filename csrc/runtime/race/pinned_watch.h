@@ -63,9 +63,13 @@ bool touches_are_pending();
 // In strict mode, throws the oldest such finding that has not been thrown.
 void throw_pending_race(const Lock& lock);
 
-void drop_pending_race(const Lock& lock);
+// Keeps it from the program's later calls. Unless it was expected, `throw_unraised_race` has it.
+void set_pending_race_aside(const Lock& lock);
+void drop_expected_race(const Lock& lock);
+void throw_unraised_race(const Lock& lock);
 
 // For a finalisation, and for the child of a fork.
 void forget_watches(const Lock& lock);
+void forget_unraised_race(const Lock& lock);
 
 }  // namespace hostnpu::runtime

@@ -34,8 +34,8 @@ at::TensorIterator iterate(const at::Tensor& out, c10::ScalarType dtype,
 // Registers an operator that takes just the schema's tensors and then the output.
 template <class Meta>
 void elementwise(const Forms& forms, OperatorOf<const aclTensor*> unary) {
-  structured<Meta>(forms, [unary](const Iterator& /*op*/, const Outputs& out, const at::Tensor& a) {
-    launch(unary, a, out[0]);
+  structured<Meta>(forms, [unary](const Iterator& op, const Outputs& out, const at::Tensor& a) {
+    launch(unary, *operand(op, a), out[0]);
   });
 }
 

@@ -64,11 +64,12 @@ void index_by_tensors(Form form, c10::ArrayRef<c10::IValue> arguments, Results& 
   out.move_to(results);
 }
 
-// Compares every element with every candidate. A larger set is sorted, on the host route.
+// Compares every element with every candidate, which takes a byte for each pair. So larger problems
+// take the host route.
 void isin(const Meta& /*op*/, const Outputs& out, const Tensor& elements, const Tensor& candidates,
           bool /*assume_unique*/, bool invert) {
-  constexpr int64_t kSmallSet = 32;
-  if (candidates.numel() > kSmallSet) throw NotNative();
+  constexpr int64_t kMostPairs = 1 << 16;
+  if (elements.numel() > kMostPairs / std::max<int64_t>(candidates.numel(), 1)) throw NotNative();
   Tensor found = out[0];
   at::any_out(found, elements.unsqueeze(-1).eq(candidates.reshape(-1)), -1);
   if (invert) found.logical_not_();

@@ -1,6 +1,8 @@
 // The block caches behind PyTorch's allocator interface.
 #include "torch/device/allocator.h"
 
+#include <deque>
+
 #include "acl/acl.h"
 #include "torch/device/block_cache.h"
 #include "torch/device/devices.h"
@@ -27,7 +29,9 @@ BlockCache& checked_cache(c10::DeviceIndex device) {
 
 class Allocator final : public c10::DeviceAllocator {
  public:
-  c10::DataPtr allocate(size_t bytes) override { return backend::allocate(bytes, -1); }
+  explicit Allocator(c10::DeviceIndex device) : device_(device) {}
+
+  c10::DataPtr allocate(size_t bytes) override { return backend::allocate(bytes, device_); }
 
   bool is_simple_data_ptr(const c10::DataPtr& memory) const override {
     return memory.get() == nullptr || memory.get_deleter() == free_block;
@@ -35,7 +39,7 @@ class Allocator final : public c10::DeviceAllocator {
 
   void copy_data(void* destination, const void* source, size_t bytes) const override {
     check(aclrtMemcpyAsync(destination, bytes, source, bytes, ACL_MEMCPY_DEVICE_TO_DEVICE,
-                           current_stream(-1)),
+                           current_stream(device_)),
           "aclrtMemcpyAsync");
   }
 
@@ -71,15 +75,22 @@ class Allocator final : public c10::DeviceAllocator {
     check(aclrtGetMemInfo(ACL_HBM_MEM, &info.first, &info.second), "aclrtGetMemInfo");
     return info;
   }
+
+ private:
+  c10::DeviceIndex device_;
 };
 
 REGISTER_ALLOCATOR(kDeviceType, device_allocator())
 
 }  // namespace
 
-c10::Allocator* device_allocator() {
-  static auto* const instance = new Allocator;
-  return instance;
+c10::Allocator* device_allocator(c10::DeviceIndex device) {
+  static auto& instances = *[] {
+    auto* const all = new std::deque<Allocator>;
+    for (c10::DeviceIndex index = -1; index < kMaxDevices; ++index) all->emplace_back(index);
+    return all;
+  }();
+  return &instances[device + 1];
 }
 
 c10::DataPtr allocate(size_t bytes, c10::DeviceIndex device) {

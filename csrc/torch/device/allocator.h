@@ -7,7 +7,8 @@
 namespace hostnpu::backend {
 
 // Allocates on the current device, for its current stream.
-c10::Allocator* device_allocator();
+// That of -1 follows the current device.
+c10::Allocator* device_allocator(c10::DeviceIndex device = -1);
 
 // The same on a given device. No bytes give a null pointer. Throws c10::OutOfMemoryError.
 c10::DataPtr allocate(size_t bytes, c10::DeviceIndex device);

@@ -79,6 +79,7 @@ void for_each_stat(BlockCache::Stats& stats, void (Stat::*action)()) {
 void absorb_next(Block* block) {
   const std::unique_ptr<Block> next(block->next);
   block->size += next->size;
+  block->last_free = std::max(block->last_free, next->last_free);
   block->next = next->next;
   if (block->next != nullptr) block->next->previous = block;
 }
@@ -91,14 +92,14 @@ Block* BlockCache::allocate(size_t bytes, c10::Stream stream) {
                      .stream = stream.id(),
                      .device = stream.device_index(),
                      .small = size <= kLargestSmallBlock};
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (!awaiting_.empty()) reclaim_awaiting();
 
   Block* block = take_cached(wanted);
   if (block == nullptr) block = take_new_segment(wanted);
   if (block == nullptr) {
     ++stats_.num_alloc_retries;
-    release_free_segments();
+    release_free_segments(lock);
     block = take_cached(wanted);
     if (block == nullptr) block = take_new_segment(wanted);
     if (block == nullptr) throw_out_of_memory(wanted);
@@ -118,11 +119,12 @@ Block* BlockCache::allocate(size_t bytes, c10::Stream stream) {
 }
 
 void BlockCache::free(Block* block) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   decrease(stats_.allocation, *block, 1);
   decrease(stats_.allocated_bytes, *block, block->size);
   if (is_oversize(block->size)) stats_.oversize_allocations.decrease(1);
   report(*block, -static_cast<int64_t>(block->size));
+  block->last_free = ++frees_;
 
   if (block->other_streams.empty()) {
     make_reusable(block);
@@ -136,7 +138,7 @@ void BlockCache::free(Block* block) {
     // Each event counts against the chip's limit, so they must not pile up until an allocation.
     reclaim_awaiting();
   }
-  if (!options().memory_caching) release_free_segments();
+  if (!options().memory_caching) release_free_segments(lock);
 }
 
 void BlockCache::record_stream(Block* block, c10::Stream stream) {
@@ -148,8 +150,8 @@ void BlockCache::record_stream(Block* block, c10::Stream stream) {
 }
 
 void BlockCache::empty() {
-  const std::lock_guard lock(mutex_);
-  release_free_segments();
+  std::unique_lock lock(mutex_);
+  release_free_segments(lock);
 }
 
 void BlockCache::set_limit(std::optional<size_t> bytes) {
@@ -287,14 +289,20 @@ void BlockCache::reclaim_awaiting() {
   });
 }
 
-void BlockCache::release_free_segments() {
+void BlockCache::release_free_segments(std::unique_lock<std::mutex>& lock) {
   if (segments_.empty()) return;
-  synchronize_device(segments_.begin()->second->device);
+  const c10::DeviceIndex device = segments_.begin()->second->device;
+  // Other threads go on during the wait. What they free by then may still have work queued.
+  const uint64_t awaited_frees = frees_;
+  lock.unlock();
+  synchronize_device(device);
+  lock.lock();
   ++stats_.num_sync_all_streams;
   reclaim_awaiting();
 
   std::erase_if(segments_, [&](const auto& segment) {
     if (segment.second->state != Block::State::Free || segment.second->is_split()) return false;
+    if (segment.second->last_free > awaited_frees) return false;
     check(aclrtFree(segment.first), "aclrtFree");
     const std::unique_ptr<Block> block(segment.second);
     free_.erase(block.get());

@@ -34,6 +34,7 @@ struct Block {
   Block* previous = nullptr;
   Block* next = nullptr;
   std::vector<c10::Stream> other_streams{};
+  uint64_t last_free = 0;  // Counts the frees of its cache.
 
   bool is_split() const { return previous != nullptr || next != nullptr; }
 };
@@ -89,11 +90,12 @@ class BlockCache {
   void remove_free(FreeBlocks::iterator position);
   void make_reusable(Block* block);
   void reclaim_awaiting();
-  void release_free_segments();
+  void release_free_segments(std::unique_lock<std::mutex>& lock);
   void report(const Block& block, int64_t change);
   [[noreturn]] void throw_out_of_memory(const Block& wanted);
 
   std::mutex mutex_;
+  uint64_t frees_ = 0;
   std::map<std::byte*, Block*> segments_;  // The first block of each, which merging preserves.
   FreeBlocks free_;
   std::vector<Awaiting> awaiting_;

@@ -1,6 +1,7 @@
 #include "torch/device/devices.h"
 
 #include <c10/core/Allocator.h>
+#include <c10/core/AutogradState.h>
 #include <pthread.h>
 
 #include <array>
@@ -23,6 +24,7 @@ std::mutex opening;
 hostnpuInfo fixed_info;
 std::array<aclrtContext, kMaxDevices> contexts;
 thread_local c10::DeviceIndex thread_device = 0;
+std::atomic<c10::DeviceIndex> autograd_threads = kMaxDevices;
 
 hostnpuInfo read_info() {
   hostnpuInfo info;
@@ -104,6 +106,10 @@ c10::DeviceIndex device_count() {
   return static_cast<c10::DeviceIndex>(fixed ? fixed_info.deviceCount : read_info().deviceCount);
 }
 
+void note_autograd_threads(c10::DeviceIndex count) noexcept {
+  if (count < autograd_threads) autograd_threads = count;
+}
+
 c10::DeviceIndex current_device() { return thread_device; }
 
 void set_current_device_unchecked(c10::DeviceIndex device) noexcept { thread_device = device; }
@@ -121,6 +127,9 @@ c10::DeviceIndex resolve_device(c10::DeviceIndex device) {
 c10::DeviceIndex bind_device(c10::DeviceIndex device) {
   initialize();
   device = resolve_device(device);
+  if (device >= autograd_threads.load(std::memory_order_relaxed)) [[unlikely]] {
+    c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+  }
   // Never skipped on our own memory of it: a C library may have switched this thread's device.
   check(aclrtSetCurrentContext(contexts[device]), "aclrtSetCurrentContext");
   return device;

@@ -27,4 +27,8 @@ c10::DeviceIndex bind_device(c10::DeviceIndex device);
 
 void synchronize_device(c10::DeviceIndex device);
 
+// Autograd starts a thread for each device at the first backward pass, even one on the CPU, and
+// never more. The settings may add devices later. A thread that uses one runs its own passes.
+void note_autograd_threads(c10::DeviceIndex count) noexcept;
+
 }  // namespace hostnpu::backend

@@ -18,11 +18,14 @@ class Guard final : public compat::GuardBase {
   c10::DeviceType type() const override { return kDeviceType; }
 
   c10::DeviceIndex deviceCount() const noexcept override {
+    c10::DeviceIndex count = 0;
     try {
-      return device_count();
+      count = device_count();
     } catch (const c10::Error&) {
-      return 0;  // A bad setting, which the first use of the device reports.
+      count = 0;  // A bad setting, which the first use of the device reports.
     }
+    note_autograd_threads(count);
+    return count;
   }
 
   c10::Device getDevice() const override { return {kDeviceType, current_device()}; }

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "hostnpu/hostnpu.h"
 #include "torch/device/status.h"
 
 namespace hostnpu::backend::hccl {
@@ -33,6 +34,7 @@ struct Statement {
 
   uint64_t terms = kEmptyDigest;
   uint64_t consistent = 1;
+  uint64_t card = kEmptyDigest;
   Text passed{};
   Text refusal{};
 
@@ -41,12 +43,25 @@ struct Statement {
   Statement(const Schedule& schedule, std::string_view why_refused)
       : consistent(schedule.consistent ? 1 : 0) {
     for (const char letter : schedule.terms) terms = mix(terms, static_cast<unsigned char>(letter));
+    for (const char letter : schedule.card) card = mix(card, static_cast<unsigned char>(letter));
     schedule.passed.copy(passed.data(), passed.size() - 1);
     why_refused.copy(refusal.data(), refusal.size() - 1);
   }
 
   bool follows_refusal() const { return refusal.front() != '\0'; }
 };
+
+// No source says what a card does then, so this is never an error.
+void report_shared_card(const Statement& mine, const Statement& theirs, const Membership& group,
+                        int peer) {
+  if (peer == group.rank || mine.card == kEmptyDigest || mine.card != theirs.card) return;
+  const std::string message =
+      c10::str("Ranks ", group.global_ranks[group.rank], " and ", group.global_ranks[peer],
+               " use the same device, which fails on a card (assumed). Call "
+               "torch.npu.set_device(local_rank) before making tensors.");
+  check(hostnpuReportFinding(HOSTNPU_FINDING_CHIP, message.c_str(), nullptr),
+        "hostnpuReportFinding");
+}
 
 struct Link {
   Traffic sent;
@@ -93,6 +108,7 @@ class Table {
     for (const auto& [peer, buffer, channel] : receives) {
       std::memcpy(&statements_[peer], buffer.data, sizeof(Statement));
       std::memcpy(links_[peer].data(), buffer.data + sizeof(Statement), link_bytes);
+      report_shared_card(statements_[self], statements_[peer], group_, peer);
     }
   }
 
@@ -169,6 +185,7 @@ void agree_with_peer(const Schedule& schedule, const Membership& group, Transpor
   const Message out{payload.peer, bytes_of(&mine), payload.channel + (sending ? 0 : 1)};
   const Message in{payload.peer, bytes_of(&theirs), payload.channel + (sending ? 1 : 0)};
   transport.exchange({&out, 1}, {&in, 1}, timeout);
+  report_shared_card(mine, theirs, group, payload.peer);
   if (mine.terms == theirs.terms) return;
   disagree(schedule,
            c10::str("\n  rank ", group.global_ranks[group.rank], ": ", mine.passed.data(),

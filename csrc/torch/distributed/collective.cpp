@@ -1,13 +1,34 @@
 #include "torch/distributed/collective.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <numeric>
 #include <utility>
 
+#include "hostnpu/chips.h"
 #include "torch/device/status.h"
 #include "torch/tensor/extent.h"
 
 namespace hostnpu::backend::hccl {
+namespace {
+
+// One machine may stand for several nodes of torchrun's, each with cards of its own.
+std::string card_of(c10::DeviceIndex device) {
+  static const std::string machine = [] {
+    std::array<char, HOST_NAME_MAX + 1> host{};
+    gethostname(host.data(), HOST_NAME_MAX);
+    const char* const node = std::getenv("GROUP_RANK");
+    return c10::str(host.data(), '/', node != nullptr ? node : "", '/');
+  }();
+  int32_t physical = 0;
+  check(hostnpuGetPhysicalDevice(device, &physical), "hostnpuGetPhysicalDevice");
+  return machine + std::to_string(physical);
+}
+
+}  // namespace
 
 std::string dtype_name(c10::ScalarType dtype) {
   return std::string(c10::getDtypeNames(dtype).first);
@@ -142,6 +163,7 @@ Schedule Collective::take_schedule() {
     arguments.push_back(c10::str("and ", tensors_.size() - kListed, " more"));
   }
   arguments.insert(arguments.end(), options_.begin(), options_.end());
+  if (!tensors_.empty()) schedule_.card = card_of(device_);
   schedule_.consistent = complaint_.empty();
   schedule_.passed = c10::str(name(), '(', c10::Join(", ", arguments), ')',
                               schedule_.consistent ? "" : ", but ", complaint_);

@@ -24,6 +24,7 @@ struct Schedule {
   std::string terms;   // What every rank must have in common.
   std::string passed;  // What this rank passed, for messages.
   bool consistent = true;
+  std::string card;  // The device on its machine, or empty for a call without tensors.
   std::vector<Message> sends;
   std::vector<Message> receives;
   std::vector<Reduction> reductions;

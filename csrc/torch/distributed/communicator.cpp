@@ -7,6 +7,7 @@
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
 #include "torch/device/task.h"
+#include "torch/device/waiting.h"
 
 namespace hostnpu::backend::hccl {
 namespace {
@@ -72,11 +73,19 @@ Operation::~Operation() {
 }
 
 bool Operation::has_ended(Timeout patience) const {
-  return end_.wait_for(patience) == std::future_status::ready;
+  const auto is_ready = [&](Timeout wait) {
+    return end_.wait_for(wait) == std::future_status::ready;
+  };
+  if (patience > Timeout::zero() && !is_ready({})) block_on([&] { is_ready(patience); });
+  return is_ready({});
+}
+
+void Operation::await_end() const {
+  if (!has_ended()) block_on([&] { end_.wait(); });
 }
 
 std::exception_ptr Operation::finish() {
-  end_.wait();
+  await_end();
   outcome_->reported = true;
   if (!awaited_.exchange(true)) tensors_.clear();
   return outcome_->failure;

@@ -43,7 +43,7 @@ class Operation {
   // Whether the transfer has ended, well or not, within `patience`. Orders nothing.
   bool has_ended(Timeout patience = {}) const;
 
-  void await_end() const { end_.wait(); }
+  void await_end() const;
 
   // Waits for the end, and gives the failure or null. Orders nothing.
   std::exception_ptr finish();

@@ -10,6 +10,7 @@
 #include "torch/device/dtype.h"
 #include "torch/device/status.h"
 #include "torch/distributed/collective.h"
+#include "torch/rules/chip_rules.h"
 
 namespace hostnpu::backend::hccl {
 namespace {
@@ -45,11 +46,41 @@ void divide(const at::Tensor& sums, c10::ScalarType dtype, int ranks) {
   }
 }
 
+// Gloo's minimum and maximum drop a NaN, so floats travel as integers that sort as they do, with
+// NaN at the end that wins. This mapping is its own inverse.
+void flip_negative(const at::Tensor& bits) {
+  const int64_t width = 8 * static_cast<int64_t>(bits.itemsize());
+  const int64_t magnitude = std::numeric_limits<int64_t>::max() >> (64 - width);
+  bits.bitwise_xor_(bits.bitwise_right_shift(width - 1).bitwise_and_(magnitude));
+}
+
+void reduce_extreme(const at::Tensor& values, Combine combine, Transport& transport,
+                    Timeout timeout) {
+  const bool is_double = values.scalar_type() == c10::kDouble;
+  const at::Tensor wide = is_double ? values : values.to(c10::kFloat);
+  const at::Tensor is_nan = wide.isnan();
+  const at::Tensor keys = wide.view(is_double ? c10::kLong : c10::kInt);
+  flip_negative(keys);
+  const int64_t largest = is_double ? INT64_MAX : INT32_MAX;
+  keys.masked_fill_(is_nan, combine == Combine::Max ? largest : -largest - 1);
+  transport.all_reduce({static_cast<std::byte*>(keys.data_ptr()), keys.numel(), keys.scalar_type()},
+                       combine, timeout);
+  flip_negative(keys);
+  if (!wide.is_same(values)) values.copy_(wide);
+}
+
 }  // namespace
 
 void check_reducible(std::string_view call, const Reducer& reducer, c10::ScalarType dtype) {
   const std::vector<c10::ScalarType> accepted = reducible_dtypes();
-  if (std::ranges::find(accepted, dtype) == accepted.end()) {
+  // It may come from a cast that gives float32 on a card, and in strict mode.
+  const auto tolerates_double = [&] {
+    return dtype == c10::kDouble &&
+           tolerate(c10::str(call,
+                             " fails on a card for float64. If the tensor comes from a cast "
+                             "such as .double(), a card has float32 there and the call works."));
+  };
+  if (std::ranges::find(accepted, dtype) == accepted.end() && !tolerates_double()) {
     std::vector<std::string> names(accepted.size());
     std::ranges::transform(accepted, names.begin(), dtype_name);
     TORCH_CHECK(false, call, ": Unsupported data type ", dtype_name(dtype), ". On ",
@@ -81,13 +112,17 @@ void run(const Reduction& reduction, int ranks, Transport& transport, Timeout ti
   }
 
   // With the top bit flipped, signed order is unsigned order.
-  const bool flips =
-      dtype == c10::kUInt64 && (reducer.combine == Combine::Min || reducer.combine == Combine::Max);
+  const bool compares = reducer.combine == Combine::Min || reducer.combine == Combine::Max;
+  const bool flips = compares && dtype == c10::kUInt64;
   constexpr int64_t kTopBit = std::numeric_limits<int64_t>::min();
   if (flips) values.bitwise_xor_(kTopBit);
   if (reducer.scales) values.mul_(reducer.factor);
-  transport.all_reduce({static_cast<std::byte*>(values.data_ptr()), count, wire}, reducer.combine,
-                       timeout);
+  if (compares && values.is_floating_point()) {
+    reduce_extreme(values, reducer.combine, transport, timeout);
+  } else {
+    transport.all_reduce({static_cast<std::byte*>(values.data_ptr()), count, wire}, reducer.combine,
+                         timeout);
+  }
 
   const at::Tensor result = values.narrow(0, first, output.count);
   if (flips) result.bitwise_xor_(kTopBit);

@@ -78,7 +78,7 @@ class Work final : public c10d::Work {
     for (const auto& operation : operations_) devices.push_back(operation->stream().device());
     auto future =
         c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors(), std::move(devices));
-    if (const std::exception_ptr error = is_stream_blocked() ? nullptr : failure()) {
+    if (const std::exception_ptr error = is_stream_blocked() ? nullptr : take_failure()) {
       future->setError(error);
       return future;
     }
@@ -108,7 +108,16 @@ class Work final : public c10d::Work {
   }
 
   void raise_failure() const {
-    if (const std::exception_ptr error = failure()) std::rethrow_exception(error);
+    if (const std::exception_ptr error = take_failure()) std::rethrow_exception(error);
+  }
+
+  // A program that has seen a failure knows that the call is over, and may use its tensors again.
+  std::exception_ptr take_failure() const {
+    const std::exception_ptr error = failure();
+    if (error) {
+      for (const auto& operation : operations_) operation->order_current_stream();
+    }
+    return error;
   }
 
   std::exception_ptr failure() const {

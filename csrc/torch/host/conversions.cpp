@@ -14,17 +14,35 @@ namespace {
 
 using torch::jit::Stack;
 
-// The CPU lacks float16 or bfloat16 in these, or in their backward forms.
-constexpr std::string_view kLackingHalf[] = {
-    "avg_pool3d",
-    "_upsample_bilinear2d_aa",
-    "_upsample_bicubic2d_aa",
-    "multi_margin_loss",
-    "multilabel_margin_loss",
-    "polygamma",
-    "round",
-    "rrelu_with_noise",
+// Half types are computed in float32 and rounded once, as on a card. The CPU's own half kernels
+// often round as they go, or are missing. A star ends a prefix.
+// clang-format off
+constexpr std::string_view kExactInHalf[] = {
+    // These move, choose or compare values.
+    "cat", "_cat", "stack", "_stack", "_chunk_cat", "flip", "roll", "tril", "triu", "eye", "fill",
+    "zero", "index", "_unsafe_index", "index_select", "index_copy", "index_fill", "gather", "take",
+    "masked_select", "masked_fill", "masked_scatter", "nonzero*", "count_nonzero", "equal", "isin",
+    "sort", "topk", "kthvalue", "median", "nanmedian", "mode", "max", "min", "amax", "amin", "aminmax",
+    "argmax", "argmin", "all", "any", "_cummax_helper", "_cummin_helper", "_unique*", "unique*",
+    "searchsorted", "bucketize", "channel_shuffle", "native_channel_shuffle", "pixel_*", "im2col",
+    "_assert_async", "_functional_assert_async", "nextafter", "complex",
+    // These change a layout.
+    "resize*", "_resize*", "set*", "_to_sparse*", "_sparse*", "_efficientzerotensor", "empty*",
+    // These compute in float32 by themselves, and keep state or results in it.
+    "native_batch_norm*", "_native_batch_norm*", "_batch_norm*", "batch_norm*", "_fused*", "_amp_*",
+    "_foreach_*", "_scaled_*", "_weight_*", "_dyn_quant*", "_embedding_bag*", "fake_quantize*",
+    "_fake_quantize*", "quantize*", "mkldnn_rnn*",
 };
+
+// These only move values, unless an argument asks them to accumulate.
+constexpr std::string_view kScatters[] = {"index_put", "_index_put_impl", "put", "scatter"};
+
+// The CPU's other pointwise and random kernels compute in float32 by themselves.
+constexpr std::string_view kPointwiseToWiden[] = {
+    "polygamma", "round", "rrelu_with_noise*", "special_*", "logit*", "tanh_backward",
+    "sigmoid_backward", "xlogy", "fmod", "_add_relu",
+};
+// clang-format on
 
 void run_unchanged(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
   op.redispatchBoxed(keys, &stack);
@@ -55,11 +73,45 @@ void run_widened(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack&
   }
 }
 
+bool is_dtype(const c10::Argument& argument) { return argument.name().ends_with("dtype"); }
+
+// The half type of every floating tensor and dtype argument, if they all have the same one.
+std::optional<c10::ScalarType> only_half_type(const c10::FunctionSchema& schema,
+                                              const Stack& stack) {
+  std::optional<c10::ScalarType> found;
+  bool is_only = true;
+  const auto note = [&](c10::ScalarType dtype) {
+    if (!c10::isFloatingType(dtype) && !c10::isComplexType(dtype)) return;
+    is_only &= (dtype == c10::kHalf || dtype == c10::kBFloat16) && found.value_or(dtype) == dtype;
+    found = dtype;
+  };
+  for (size_t position = 0; position < stack.size() && is_only; ++position) {
+    const c10::IValue& value = stack[position];
+    if (value.isInt() && is_dtype(schema.arguments()[position])) note(value.toScalarType());
+    for_each_tensor(value, [&](const at::Tensor& tensor) {
+      is_only &= tensor.layout() == c10::kStrided && !tensor._is_zerotensor();
+      if (!tensor.unsafeGetTensorImpl()->is_wrapped_number()) note(tensor.scalar_type());
+    });
+  }
+  return is_only ? found : std::nullopt;
+}
+
 void half_as_float(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
-  const c10::ScalarType dtype =
-      std::ranges::find_if(stack, &c10::IValue::isTensor)->toTensor().scalar_type();
-  if (!c10::isReducedFloatingType(dtype)) return run_unchanged(op, keys, stack);
-  run_widened(op, keys, stack, dtype, c10::kFloat);
+  const std::optional<c10::ScalarType> half = only_half_type(op.schema(), stack);
+  if (!half) return run_unchanged(op, keys, stack);
+  for (size_t position = 0; position < stack.size(); ++position) {
+    c10::IValue& value = stack[position];
+    const bool names_dtype = value.isInt() && is_dtype(op.schema().arguments()[position]);
+    if (names_dtype && value.toScalarType() == *half) value = c10::kFloat;
+  }
+  run_widened(op, keys, stack, *half, c10::kFloat);
+}
+
+void scatter_or_accumulate(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
+  const auto flag = op.schema().argumentIndexWithName("accumulate");
+  const bool accumulates =
+      flag ? stack[*flag].toBool() : op.schema().argumentIndexWithName("reduce").has_value();
+  (accumulates ? half_as_float : run_unchanged)(op, keys, stack);
 }
 
 // (self, bins, min, max)
@@ -112,8 +164,12 @@ HostKernel host_kernel(const c10::OperatorHandle& op) {
   if (name == "_softmax_backward_data" || name == "_log_softmax_backward_data") {
     return softmax_backward_to_half;
   }
-  const auto is_prefix = [&](std::string_view base) { return name.starts_with(base); };
-  return std::ranges::any_of(kLackingHalf, is_prefix) ? half_as_float : run_unchanged;
+  if (is_among(kScatters, name)) return scatter_or_accumulate;
+  const bool widens_itself =
+      op.hasTag(at::Tag::pointwise) || op.hasTag(at::Tag::nondeterministic_seeded);
+  const bool widens =
+      is_among(kPointwiseToWiden, name) || (!widens_itself && !is_among(kExactInHalf, name));
+  return widens && !is_view(op.schema()) ? half_as_float : run_unchanged;
 }
 
 }  // namespace hostnpu::backend

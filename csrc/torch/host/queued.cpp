@@ -85,7 +85,7 @@ struct QueuedKernel {
       });
     }
     torch::jit::Stack stack = given;
-    facts->kernel(op, c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
+    facts->run(op, c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
     for (size_t position = 0; position < given.size(); ++position) {
       if (facts->roles[position] != Role::Out) continue;
       store(tensors_in(arguments[position]), tensors_in(given[position]));

@@ -28,6 +28,15 @@ constexpr std::string_view kCpuOnlyComposites[] = {
     "_grid_sampler_2d_cpu_fallback",
     "_grid_sampler_2d_cpu_fallback_backward",
     "mode",
+    "kaiser_window",
+    "range",
+    "_linalg_check_errors",
+    // A card computes these in float32 and rounds once. Their parts would each round.
+    "binary_cross_entropy_with_logits",
+    "hann_window",
+    "hamming_window",
+    "blackman_window",
+    "bartlett_window",
 };
 
 // Composites of CPU quantisation, which would read device memory from the host. Some return
@@ -51,10 +60,6 @@ constexpr std::string_view kSparseStructure[] = {
     "row_indices", "is_pinned", "_pin_memory",
 };
 // clang-format on
-
-bool contains(c10::ArrayRef<std::string_view> names, std::string_view name) {
-  return std::ranges::find(names, name) != names.end();
-}
 
 bool is_aten(const c10::OperatorName& name) { return name.getNamespace() == "aten"; }
 
@@ -98,7 +103,7 @@ void arrange_sparse(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Sta
 // So is the in-place form when there are native kernels of that name for it to reach.
 bool needs_claim(const c10::OperatorHandle& op, bool base_is_native) {
   const auto has = [&](DispatchKey key) { return op.hasKernelForDispatchKey(key); };
-  if (contains(kCpuOnlyComposites, base_name(op.operator_name()))) {
+  if (is_among(kCpuOnlyComposites, base_name(op.operator_name()))) {
     return has(DispatchKey::CompositeExplicitAutograd);
   }
   if (!has(DispatchKey::CPU)) return false;
@@ -163,7 +168,7 @@ void register_host_route() {
     for (const DispatchKey key :
          {DispatchKey::SparsePrivateUse1, DispatchKey::SparseCsrPrivateUse1}) {
       if (!op.hasKernelForDispatchKey(cpu_key(c10::DispatchKeySet(key)))) continue;
-      if (contains(kSparseStructure, base)) {
+      if (is_among(kSparseStructure, base)) {
         claim<arrange_sparse>(library, op, key);
       } else {
         claim<route>(library, op, key);

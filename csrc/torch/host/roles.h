@@ -25,20 +25,31 @@ struct HostOperator {
   // The result is never destroyed.
   static const HostOperator& of(const c10::OperatorHandle& op);
 
+  // The host needs a value or a size from the device, so a card would wait for the stream.
+  bool waits(c10::ArrayRef<c10::IValue> arguments) const;
+
+  // Runs the CPU's kernel on a stack that holds its arguments alone.
+  void run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack& stack) const;
+
   hostnpuAccess access(size_t position, c10::ArrayRef<c10::IValue> arguments) const;
 
   // The arguments for the CPU's kernel. Draws from the device's generator if the operator has one.
   torch::jit::Stack host_arguments(c10::ArrayRef<c10::IValue> arguments, c10::DeviceIndex device,
                                    Aliases& aliases) const;
 
-  HostKernel kernel;
-  std::optional<int> training;
   std::vector<Role> roles;
   bool is_launch;
-  // The host needs a value or a size from the device, so a card would wait for the stream.
-  bool synchronises;
 
  private:
+  HostKernel kernel_;
+  std::optional<int> training_;
+  std::optional<int> output_size_;  // An argument that spares the wait.
+  std::optional<int> masks_;        // Indices, which need a wait only if one is a mask.
+  bool always_waits_;
+  bool waits_if_called_directly_;  // And not as a part of what is one operator on a card.
+  bool is_pointwise_;
+  bool adds_product_;
+
   explicit HostOperator(const c10::OperatorHandle& op);
 };
 

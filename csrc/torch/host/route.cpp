@@ -9,6 +9,7 @@
 #include "torch/device/task.h"
 #include "torch/host/capacity.h"
 #include "torch/host/queued.h"
+#include "torch/host/reach.h"
 #include "torch/rules/boxed_tensors.h"
 #include "torch/rules/refusal.h"
 
@@ -56,6 +57,7 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
   Aliases aliases(device);
   Stack results = facts.host_arguments(arguments, device, aliases);
 
+  const bool waits = facts.waits(arguments);
   aclrtStream stream = current_stream(device);
   const char* const name = op.operator_name().name.c_str();
   const auto finish = [&](Stack& values) {
@@ -65,7 +67,7 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
   // Without a hold, the operands make no difference to whether the kernel can run now.
   const auto held = hostnpuAnyHold() ? aliases.operands() : decltype(aliases.operands())();
   if (would_wait(held, stream)) {
-    if (facts.is_launch && !facts.synchronises) {
+    if (facts.is_launch && !waits) {
       if (auto queued = queue_on_host(op, arguments, results, device, stream)) {
         finish_launch(stream, name);
         return finish(*queued);
@@ -73,9 +75,10 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
     }
     await_turn(held, stream);
   }
+  const Reach reach(op, arguments, results);
   {
     const CapacityWatch watch(op, arguments, device);
-    facts.kernel(op, c10::DispatchKeySet(cpu_key(keys)), results);
+    facts.run(op, c10::DispatchKeySet(cpu_key(keys)), results);
   }
   aliases.write_back();
   for (c10::IValue& result : results) {
@@ -83,10 +86,9 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
   }
 
   if (facts.is_launch) {
-    const auto operands = aliases.operands();
-    check(hostnpuDeclareHostLaunch(name, operands.data(), operands.size(), stream), name);
+    reach.declare(name, aliases.operands(), stream);
     finish_launch(stream, name);
-    if (facts.synchronises) synchronize(stream);
+    if (waits) synchronize(stream);
   }
   finish(results);
 }

@@ -1,5 +1,6 @@
 #include "torch/rules/chip_rules.h"
 
+#include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <c10/util/StringUtil.h>
 
 #include "torch/device/chip.h"
@@ -49,7 +50,16 @@ std::string vendor_name(c10::ScalarType dtype) {
   return name != nullptr ? name : c10::toString(dtype);
 }
 
+// A compiler runs a call on fake tensors several times. Only the run that records a graph counts.
+bool only_infers_shapes() {
+  using c10::impl::TorchDispatchModeKey;
+  using c10::impl::TorchDispatchModeTLS;
+  return TorchDispatchModeTLS::get_mode(TorchDispatchModeKey::FAKE) &&
+         !TorchDispatchModeTLS::get_mode(TorchDispatchModeKey::PROXY);
+}
+
 void report(hostnpuFindingKind kind, const std::string& message) {
+  if (only_infers_shapes()) return;
   check(hostnpuReportFinding(kind, message.c_str(), nullptr), "hostnpuReportFinding");
 }
 

@@ -3,6 +3,7 @@
 
 #include <ATen/core/function_schema.h>
 
+#include <algorithm>
 #include <string_view>
 
 namespace hostnpu::backend {
@@ -17,6 +18,19 @@ inline std::string_view base_name(const c10::OperatorName& op) {
 
 inline bool is_written(const c10::Argument& argument) {
   return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
+inline bool is_view(const c10::FunctionSchema& schema) {
+  const auto& returns = schema.returns();
+  return !returns.empty() && returns[0].alias_info() != nullptr && !is_written(returns[0]);
+}
+
+// A pattern that ends with a star is a prefix.
+inline bool is_among(c10::ArrayRef<std::string_view> patterns, std::string_view name) {
+  return std::ranges::any_of(patterns, [&](std::string_view pattern) {
+    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                  : name == pattern;
+  });
 }
 
 }  // namespace hostnpu::backend

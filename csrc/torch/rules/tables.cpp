@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "torch/rules/schema.h"
+
 namespace hostnpu::backend {
 namespace {
 
@@ -60,12 +62,7 @@ constexpr DtypeList kAccepted[] = {
 
 std::span<const DtypeList> excluded_composites() { return kExcludedComposites; }
 
-bool falls_back(std::string_view base) {
-  return std::ranges::any_of(kFallbacks, [&](std::string_view pattern) {
-    return pattern.ends_with('*') ? base.starts_with(pattern.substr(0, pattern.size() - 1))
-                                  : base == pattern;
-  });
-}
+bool falls_back(std::string_view base) { return is_among(kFallbacks, base); }
 
 bool is_whole_on_card(std::string_view base) { return std::ranges::count(kWholeOnCard, base) > 0; }
 

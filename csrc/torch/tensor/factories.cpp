@@ -3,6 +3,7 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/_has_compatible_shallow_copy_type_native.h>
+#include <ATen/ops/_lazy_clone_native.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/is_set_to_native.h>
@@ -20,6 +21,7 @@
 #include "torch/device/status.h"
 #include "torch/device/streams.h"
 #include "torch/rules/chip_rules.h"
+#include "torch/tensor/uninitialized.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -65,6 +67,7 @@ at::Tensor empty_kernel(c10::IntArrayRef sizes, std::optional<c10::ScalarType> d
   if (format && *format != c10::MemoryFormat::Contiguous) {
     result.unsafeGetTensorImpl()->empty_tensor_restride(*format);
   }
+  mark_uninitialized(result);
   return result;
 }
 
@@ -72,14 +75,18 @@ at::Tensor empty_strided_kernel(c10::IntArrayRef sizes, c10::IntArrayRef strides
                                 std::optional<c10::ScalarType> dtype,
                                 std::optional<c10::Layout> /*layout*/,
                                 std::optional<c10::Device> device, std::optional<bool> pin_memory) {
-  return empty_strided(sizes, strides, c10::dtype_or_default(dtype),
-                       factory_device(device, pin_memory));
+  at::Tensor result = empty_strided(sizes, strides, c10::dtype_or_default(dtype),
+                                    factory_device(device, pin_memory));
+  mark_uninitialized(result);
+  return result;
 }
 
 const at::Tensor& resize_kernel(const at::Tensor& self, c10::IntArrayRef sizes,
                                 std::optional<c10::MemoryFormat> format) {
   TORCH_CHECK(format != c10::MemoryFormat::Preserve, "Unsupported memory format ", *format);
+  const size_t old_bytes = self.storage().nbytes();
   backend::resize(self, sizes);
+  mark_uninitialized(self, old_bytes);
   if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
   return self;  // NOLINT(bugprone-return-const-ref-from-parameter): the operator's signature.
 }
@@ -116,6 +123,12 @@ bool has_compatible_shallow_copy_type(const at::Tensor& self, const at::Tensor& 
   };
   return (is_dense(self) && is_dense(from)) ||
          at::native::_has_compatible_shallow_copy_type(self, from);
+}
+
+// The first write copies with the storage's allocator, whichever device is current by then.
+at::Tensor lazy_clone(const at::Tensor& self) {
+  self.storage().unsafeGetStorageImpl()->set_allocator(device_allocator(self.device().index()));
+  return at::native::_lazy_clone(self);
 }
 
 void record_stream_kernel(at::Tensor& self, c10::Stream stream) {
@@ -170,6 +183,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("resize_", TORCH_FN(resize_kernel));
   library.impl("set_", TORCH_FN(set_empty_kernel));
   library.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage_kernel));
+  library.impl("_lazy_clone", TORCH_FN(lazy_clone));
   library.impl("record_stream", TORCH_FN(record_stream_kernel));
   library.impl("_has_compatible_shallow_copy_type", TORCH_FN(has_compatible_shallow_copy_type));
 

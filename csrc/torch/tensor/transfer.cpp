@@ -142,7 +142,14 @@ void transfer_with_host(const at::Tensor& destination, const at::Tensor& source,
   const bool asynchronous = non_blocking && !on_host && host.is_non_overlapping_and_dense() &&
                             is_pinned(host.const_data_ptr());
 
-  if (same_bytes(destination, source)) {
+  if (same_bytes(destination, source) && !asynchronous && is_pinned(host.const_data_ptr())) {
+    // As on a card. A copy on the stream would have the race checker watch the pinned side.
+    synchronize(stream);
+    const size_t bytes = destination.nbytes();
+    check(aclrtMemcpy(destination.mutable_data_ptr(), bytes, source.const_data_ptr(), bytes,
+                      ACL_MEMCPY_DEFAULT),
+          "aclrtMemcpy");
+  } else if (same_bytes(destination, source)) {
     copy_bytes(destination, source, stream);
   } else if (asynchronous || (converts && !on_host)) {
     const at::Tensor staged = host.is_non_overlapping_and_dense()

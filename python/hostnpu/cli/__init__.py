@@ -6,7 +6,7 @@ every command, so none may import PyTorch until it runs.
 """
 
 import argparse
-import importlib
+import importlib.metadata
 import os
 import pkgutil
 import signal
@@ -18,6 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="hostnpu", description="An Ascend NPU for PyTorch that needs no hardware."
     )
+    version = importlib.metadata.version("hostnpu")
+    parser.add_argument("--version", action="version", version=f"hostnpu {version}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in pkgutil.iter_modules(__path__):
         if not module.name.startswith("_"):

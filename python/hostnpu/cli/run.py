@@ -11,8 +11,18 @@ from typing import Any
 
 from hostnpu import _settings
 from hostnpu._sdk import SdkError
-from hostnpu.report import page, rank, text
-from hostnpu.report.model import FORMAT_VERSION, KINDS, Report, Run, checked_kinds, findings_of
+from hostnpu.report import page, rank, records, text
+from hostnpu.report.model import (
+    FORMAT_VERSION,
+    KINDS,
+    Record,
+    Report,
+    Run,
+    Settings,
+    checked_kinds,
+    describe_settings,
+    findings_of,
+)
 from hostnpu.report.supervisor import Supervisor
 
 FINDINGS_STATUS = 3
@@ -59,16 +69,22 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         if arguments.fail_on_findings:
             fatal_kinds.update(KINDS)
         planned = _plan(arguments.chip or [], arguments.strict)
+        if fatal_kinds and not planned[0]["check"]:
+            raise ValueError("cannot fail on findings, because HOSTNPU_CHECK=0 records none")
         files = _files(arguments, command)
     except (ValueError, SdkError) as error:
         parser.exit(2, f"hostnpu run: {error}\n")
 
     report = Report(version=FORMAT_VERSION, command=command, runs=[])
+    doubts: list[str] = []
     with Supervisor() as supervisor:
-        for current in planned:
-            settings = {"HOSTNPU": "1", "HOSTNPU_CHIP": current["chip"]}
-            current["status"], current["processes"] = supervisor.run(command, settings)
-            report["runs"].append(current)
+        for asked in planned:
+            settings = {"HOSTNPU": "1", "HOSTNPU_CHIP": asked["chip"]}
+            status, processes = supervisor.run(command, settings)
+            report["runs"].append(_finished_run(asked, status, processes))
+            for record in processes:
+                doubts += records.departures(asked, record["settings"], bool(arguments.chip))
+                doubts += records.blind_spots(record) if fatal_kinds else ()
             if supervisor.was_stopped():
                 break
         problems = [_save(path, render(report)) for path, render in files.items()]
@@ -82,7 +98,10 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     found = {finding["kind"] for done in report["runs"] for finding in findings_of(done)}
     if fatal := sorted(found & fatal_kinds):
         sys.stderr.write(f"hostnpu run: failing for findings of kind {', '.join(fatal)}\n")
-    return FINDINGS_STATUS if fatal else 0
+    is_gate = bool(fatal_kinds or arguments.strict)
+    for doubt in dict.fromkeys(doubts):
+        sys.stderr.write(f"hostnpu run: {'failing because ' if is_gate else ''}{doubt}\n")
+    return FINDINGS_STATUS if fatal or (is_gate and doubts) else 0
 
 
 def _items(value: str) -> list[str]:
@@ -103,7 +122,7 @@ def _command(arguments: argparse.Namespace) -> list[str]:
     return [script, *rest[1:]]
 
 
-def _plan(chips: list[str], strict: bool) -> list[Run]:
+def _plan(chips: list[str], strict: bool) -> list[Settings]:
     """Has the runtime check each chip, and every other setting."""
     if len(chips) > 1 and rank() is not None:
         # Ranks that start a second time would find the first run's addresses in the job's store.
@@ -117,19 +136,19 @@ def _plan(chips: list[str], strict: bool) -> list[Run]:
     for chip in chips:
         _settings.family_of(chip)
         os.environ["HOSTNPU_CHIP"] = chip
-        planned.append(_empty_run())
-    return planned or [_empty_run()]
+        planned.append(describe_settings())
+    return planned or [describe_settings()]
 
 
-def _empty_run() -> Run:
-    settings = _settings.read()
+def _finished_run(asked: Settings, status: int, processes: list[Record]) -> Run:
+    had = processes[0]["settings"] if processes else asked
     return Run(
-        chip=settings.soc.decode(),
-        strict=settings.strict,
-        capacity=settings.memory,
-        card_capacity=settings.card_memory,
-        status=0,
-        processes=[],
+        chip=had["chip"],
+        strict=had["strict"],
+        capacity=had["capacity"],
+        card_capacity=had["card_capacity"],
+        status=status,
+        processes=processes,
     )
 
 

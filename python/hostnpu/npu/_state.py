@@ -58,7 +58,8 @@ def checked_index(device: Device, error: type[Exception] = RuntimeError) -> int:
     index = parse_index(device)
     if index is None:
         return -1
-    if not 0 <= index < (count := _C.device_count()):
+    count = _C.device_count()
+    if not 0 <= index < count:
         raise error(
             f"Invalid device index: npu:{index} does not exist, as the device count is {count} "
             "(see HOSTNPU_DEVICES and ASCEND_RT_VISIBLE_DEVICES)."
@@ -71,3 +72,9 @@ def use_device(device: Device, error: type[Exception] = RuntimeError) -> int:
     _lazy_init()
     index = checked_index(device, error)
     return _C.bind_device(-1) if index < 0 else index
+
+
+def use_device_or_current(device: Device) -> int:
+    """The same, but a negative index stands for the current device."""
+    index = parse_index(device)
+    return use_device(None if index is None or index < 0 else index)

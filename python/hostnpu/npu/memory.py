@@ -2,7 +2,12 @@
 
 from typing import Any
 
-import torch
+# By name and at once, because some libraries later point torch.accelerator's functions at ours.
+from torch.accelerator import empty_cache as _empty_cache
+from torch.accelerator import get_memory_info as _get_memory_info
+from torch.accelerator import memory_stats as _memory_stats
+from torch.accelerator import reset_accumulated_memory_stats as _reset_accumulated_memory_stats
+from torch.accelerator import reset_peak_memory_stats as _reset_peak_memory_stats
 
 from hostnpu import _C
 from hostnpu.npu._state import Device, checked_index, use_device
@@ -29,12 +34,12 @@ __all__ = [
 
 def empty_cache() -> None:
     """Waits for every device, and gives back the segments that hold no tensor."""
-    torch.accelerator.empty_cache()
+    _empty_cache()
 
 
 def mem_get_info(device: Device = None) -> tuple[int, int]:
     """The device's free and total bytes. Cached blocks do not count as free."""
-    return torch.accelerator.get_memory_info(use_device(device, AssertionError))
+    return _get_memory_info(use_device(device, AssertionError))
 
 
 def set_per_process_memory_fraction(fraction: float, device: Device = None) -> None:
@@ -52,7 +57,7 @@ def memory_stats(device: Device = None) -> dict[str, Any]:
     if not _C.is_initialized():
         checked_index(device)
         return {}
-    return torch.accelerator.memory_stats(use_device(device))
+    return _memory_stats(use_device(device))
 
 
 def memory_allocated(device: Device = None) -> int:
@@ -72,11 +77,11 @@ def max_memory_reserved(device: Device = None) -> int:
 
 
 def reset_peak_memory_stats(device: Device = None) -> None:
-    torch.accelerator.reset_peak_memory_stats(use_device(device))
+    _reset_peak_memory_stats(use_device(device))
 
 
 def reset_accumulated_memory_stats(device: Device = None) -> None:
-    torch.accelerator.reset_accumulated_memory_stats(use_device(device))
+    _reset_accumulated_memory_stats(use_device(device))
 
 
 # Older names. As with CUDA, each of the resets clears every peak.

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from hostnpu import _C
-from hostnpu.npu._state import Device, use_device
+from hostnpu.npu._state import Device, use_device, use_device_or_current
 from hostnpu.npu.utils import current_device, set_device
 
 __all__ = [
@@ -94,12 +94,12 @@ def _wrap(index: int, stream_id: int, kind: type[Stream] = Stream) -> Stream:
 
 
 def current_stream(device: Device = None) -> Stream:
-    index = use_device(device)
+    index = use_device_or_current(device)
     return _wrap(index, _C.current_stream_id(index))
 
 
 def default_stream(device: Device = None) -> Stream:
-    return _wrap(use_device(device), 0)
+    return _wrap(use_device_or_current(device), 0)
 
 
 def set_stream(stream: torch.Stream | None) -> None:

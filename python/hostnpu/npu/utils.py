@@ -9,7 +9,14 @@ import warnings
 import torch
 
 from hostnpu import _C
-from hostnpu.npu._state import Device, _lazy_init, checked_index, parse_index, use_device
+from hostnpu.npu._state import (
+    Device,
+    _lazy_init,
+    checked_index,
+    parse_index,
+    use_device,
+    use_device_or_current,
+)
 
 __all__ = [
     "can_device_access_peer",
@@ -97,7 +104,7 @@ class device_of(device):
 
 def synchronize(device: Device = None) -> None:
     """Waits for every stream of the device."""
-    _C.synchronize(use_device(device))
+    _C.synchronize(use_device_or_current(device))
 
 
 def ipc_collect() -> None:

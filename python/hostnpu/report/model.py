@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from typing import TypedDict
 
 import hostnpu
+from hostnpu import _settings
+from hostnpu._findings import KINDS as KINDS
+from hostnpu._findings import checked_kinds as checked_kinds
 
 FORMAT_VERSION = 1
-KINDS = ("race", "chip", "precision", "fallback", "untested")
-"""Of findings, gravest first."""
 
 
 class Finding(TypedDict):
@@ -51,7 +52,23 @@ class Memory(TypedDict):
     """Seconds, bytes allocated, bytes reserved."""
 
 
-class Record(TypedDict):
+class Settings(TypedDict):
+    """Those that a process really had. A program can change them before it uses a device."""
+
+    chip: str
+    strict: bool
+    check: bool
+    capacity: int
+    card_capacity: int
+
+
+class _NewerFields(TypedDict, total=False):
+    """Reports that are already stored may lack these."""
+
+    settings: Settings
+
+
+class Record(_NewerFields):
     """One process. Times are seconds since it first used a device."""
 
     rank: int | None
@@ -70,7 +87,7 @@ class Record(TypedDict):
 
 
 class Run(TypedDict):
-    """The command on one chip."""
+    """The command on one chip. The settings are those of its first process, if it has any."""
 
     chip: str
     strict: bool
@@ -90,16 +107,19 @@ def findings_of(run: Run) -> list[Finding]:
     return [finding for record in run["processes"] for finding in record["findings"]]
 
 
+def describe_settings() -> Settings:
+    settings = _settings.read()
+    return Settings(
+        chip=settings.soc.decode(),
+        strict=settings.strict,
+        check=settings.check,
+        capacity=settings.memory,
+        card_capacity=settings.card_memory,
+    )
+
+
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: KINDS.index(finding["kind"]))
-
-
-def checked_kinds(option: str, names: Iterable[str]) -> set[str]:
-    """A misspelt kind must not let a job pass that was meant to fail."""
-    kinds = {str(name).lower() for name in names}
-    if unknown := kinds.difference(KINDS):
-        raise ValueError(f"{option} has {min(unknown)!r}, but accepts {', '.join(KINDS)}")
-    return kinds
 
 
 def describe(finding: hostnpu.Finding) -> Finding:

@@ -15,8 +15,8 @@ from pathlib import Path
 import torch
 
 import hostnpu
-from hostnpu import report
-from hostnpu.report.model import Memory, Operator, Record, Stream, describe
+from hostnpu import _C, _findings, report
+from hostnpu.report.model import Memory, Operator, Record, Stream, describe, describe_settings
 from hostnpu.report.timeline import Timeline
 
 # Often enough that a trace never fills up, and a crash loses little.
@@ -39,8 +39,9 @@ def _uncaught_error() -> str | None:
 class Recorder:
     def __init__(self, folder: str) -> None:
         self._pid = os.getpid()
-        self._path = Path(folder, f"{self._pid}.json")
         self._start_ns = time.monotonic_ns()
+        # A long job may see a process number again.
+        self._path = Path(folder, f"{self._pid}-{self._start_ns}.json")
         self._lock = threading.Lock()
         self._complete = False
         self._operators: dict[str, Operator] = {}
@@ -49,6 +50,10 @@ class Recorder:
         hostnpu.record_memory_history(MEMORY_SAMPLES)
 
     def start(self) -> None:
+        """Saves at once: a process that leaves no record would count as one without a device."""
+        self._save(complete=False)
+        if self._path.exists():
+            _C.start_journal(os.fsencode(self._path.with_suffix(report.JOURNAL_SUFFIX)))
         threading.Thread(target=self._save_periodically, name="hostnpu", daemon=True).start()
         atexit.register(self.finish)
         # A forked child of multiprocessing runs these, but not atexit.
@@ -60,8 +65,8 @@ class Recorder:
 
     def _save_periodically(self) -> None:
         while not self._complete:
-            self._save(complete=False)
             time.sleep(PERIOD_SECONDS)
+            self._save(complete=False)
 
     def _save(self, complete: bool) -> None:
         # The folder is gone if this process has outlived the command.
@@ -89,14 +94,16 @@ class Recorder:
 
     def _record(self) -> Record:
         operators = sorted(self._operators.values(), key=lambda operator: -operator["seconds"])
+        findings, dropped = _findings.ledger()
         return Record(
+            settings=describe_settings(),
             rank=report.rank(),
             pid=self._pid,
             complete=self._complete,
             error=_uncaught_error() if self._complete else None,
             seconds=self._seconds(time.monotonic_ns()),
-            findings=[describe(finding) for finding in hostnpu.findings()],
-            dropped_findings=hostnpu.dropped_findings(),
+            findings=[describe(finding) for finding in findings],
+            dropped_findings=dropped,
             launches={
                 route: sum(op["launches"] for op in operators if op["route"] == route)
                 for route in ("aclnn", "host")

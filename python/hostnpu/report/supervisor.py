@@ -1,6 +1,5 @@
 """Runs Python commands, and gathers the records of their processes."""
 
-import json
 import os
 import signal
 import subprocess
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from hostnpu.report import FOLDER_VARIABLE
 from hostnpu.report.model import Record
+from hostnpu.report.records import read
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -48,7 +48,7 @@ class Supervisor:
                 preexec_fn=self._restore_mask,
             )
             self._wait(child)
-            records = [json.loads(path.read_text()) for path in Path(folder).glob("*.json")]
+            records = [read(path) for path in Path(folder).glob("*.json")]
         records.sort(key=lambda record: (record["rank"] or 0, record["pid"]))
         status = child.returncode
         return status if status >= 0 else 128 - status, records

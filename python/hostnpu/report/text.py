@@ -53,6 +53,11 @@ def facts(run: Run, record: Record) -> list[str]:
         f"{size(use['peak_reserved'])} reserved, of {capacity}"
         for use in record["memory"]
     ]
+    if had := record.get("settings"):
+        if (had["chip"], had["strict"]) != (run["chip"], run["strict"]):
+            lines.append(f"ran on {had['chip']}{' (strict)' if had['strict'] else ''}")
+        if not had["check"]:
+            lines.append("HOSTNPU_CHECK=0, so no findings were recorded")
     if record["dropped_findings"]:
         lines.append(f"{record['dropped_findings']:,} more findings were past the limit")
     if record["error"]:

@@ -76,7 +76,8 @@ void launch(aclrtStream stream, const std::vector<Operand>& operands, Body body)
     test::Body body;
     runtime::Progress run(runtime::Lock& lock, runtime::Submission& submission) const override {
       const runtime::Unlocked unlocked(lock);
-      if (body) body(submission.memory.hosts());
+      const auto hosts = submission.memory.hosts();
+      if (body) body(hosts.first(hosts.size() - 1));  // The last is the workspace.
       return runtime::Progress::Done;
     }
   };

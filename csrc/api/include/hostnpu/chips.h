@@ -16,6 +16,9 @@ aclError hostnpuFindChip(const char* name, int32_t* socVersion, const char** fam
 /* Whether `name`, read in the same way, is the simulated soc or its family. */
 aclError hostnpuSimulatesChip(const char* name, bool* simulates);
 
+/* The number that ASCEND_RT_VISIBLE_DEVICES knows a visible device by. */
+aclError hostnpuGetPhysicalDevice(int32_t deviceId, int32_t* physicalId);
+
 /* Later releases may add fields at the end. */
 typedef struct hostnpuChipTraits {
   size_t allocationPadding; /* Bytes that the caching allocator adds to each request. */

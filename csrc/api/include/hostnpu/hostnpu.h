@@ -83,6 +83,11 @@ aclError hostnpuAwaitTurn(aclrtStream stream);
 aclError hostnpuDeclareHostLaunch(const char* name, const hostnpuOperand* operands, size_t count,
                                   aclrtStream stream);
 
+/* The same, but traces list only the first `listed` operands. The rest are the parts that the work
+ * really touches of a listed one, which is then given with 0 bytes. */
+aclError hostnpuDeclareHostLaunchOnParts(const char* name, const hostnpuOperand* operands,
+                                         size_t count, size_t listed, aclrtStream stream);
+
 typedef struct hostnpuHold hostnpuHold;
 
 /* For a declared launch whose work goes on in another thread. Until any thread releases the hold,
@@ -237,6 +242,34 @@ typedef void (*hostnpuFindingVisitor)(const hostnpuFinding* finding, void* conte
 /* Oldest first. `dropped` may be null; it counts the reports that came after the limit. */
 aclError hostnpuVisitFindings(hostnpuFindingVisitor visitor, void* context, uint64_t* dropped);
 aclError hostnpuClearFindings(void);
+
+/* The ledger is what a gate goes by. It has every finding that was not expected, and is never
+ * cleared. Past the limit, the reports of each kind count towards one last finding. */
+aclError hostnpuVisitLedger(hostnpuFindingVisitor visitor, void* context, uint64_t* dropped);
+
+/* From now on, appends each new finding of the ledger to this file at once: the number of its kind,
+ * its place and its message, each with a null byte after it. */
+aclError hostnpuStartJournal(const char* path);
+
+/* Between these calls, findings of this kind stay out of the ledger, on every thread. They nest. */
+aclError hostnpuBeginExpecting(hostnpuFindingKind kind);
+aclError hostnpuEndExpecting(hostnpuFindingKind kind);
+
+/* For the end of a test. Neither waits. The first returns a race of strict mode, or a fault of any
+ * stream, that no call has returned yet. The second acts as a query of every stream, so that the
+ * next test cannot race with this one. */
+aclError hostnpuTakeUnraisedError(void);
+aclError hostnpuOrderFinishedWork(void);
+
+/* Looks for the last races. In strict mode it prints an error that no call has returned, and gives
+ * false. exit() does this by itself, and then turns a status of 0 into 1. Call it before _exit().
+ */
+bool hostnpuEndsCleanly(void);
+
+/* For a client with a lock of its own, as Python has. `before` is called when a thread is about to
+ * block, and `after` with its result, unless null, once the wait is over. Both run with no lock of
+ * the runtime's held. Call this before any other thread uses the runtime. */
+aclError hostnpuSetWaitHooks(void* (*before)(void), void (*after)(void*));
 
 #ifdef __cplusplus
 }
