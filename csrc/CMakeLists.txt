@@ -7,6 +7,8 @@ hostnpu_add_group(hostnpu_core runtime base kernels runtime runtime/race)
 hostnpu_add_group(hostnpu_core ops ops api/objects ${HOSTNPU_GENERATED_DIR}/ops)
 target_include_directories(hostnpu_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${HOSTNPU_GENERATED_DIR})
 target_link_libraries(hostnpu_core PRIVATE hostnpu_headers Threads::Threads ${CMAKE_DL_LIBS})
+# Its exit handler and its threads must outlive a dlclose.
+target_link_options(hostnpu_core PRIVATE LINKER:-z,nodelete)
 hostnpu_sdk_library(hostnpu_core EXPORTS *hostnpu*)
 
 add_subdirectory(kernels)

@@ -129,10 +129,11 @@ Plan grouped_matmul_v5(const TensorList& x, const TensorList& weight, const Tens
   }
 
   const Cut cut = x.size() == 1 ? static_cast<Cut>(group_type) : Cut::None;
-  if (cut != Cut::None && (!group_list || group_list->numel() == 0)) {
+  const Tensor sizes = group_list.value_or(Tensor{});
+  if (cut != Cut::None && (!group_list || sizes.numel() == 0)) {
     refuse("groupType ", group_type, " with a single x needs groupList.");
   }
-  const int64_t count = cut == Cut::None ? std::ssize(x) : group_list->numel();
+  const int64_t count = cut == Cut::None ? std::ssize(x) : sizes.numel();
   const Groups groups(x, weight, bias, cut, count, split_item >= 2, group_type == 2, out);
   Plan plan;
   if (cut == Cut::None) {
@@ -144,7 +145,7 @@ Plan grouped_matmul_v5(const TensorList& x, const TensorList& weight, const Tens
   for (int64_t group = 0; group < count; ++group) {
     plan.reserve(groups.multiply(group, 0, groups.assumed_size(group)));
   }
-  const Tensor list = plan.contiguous(*group_list, DType::Int64);
+  const Tensor list = plan.contiguous(sizes, DType::Int64);
   plan.then([=](const Memory& memory) {
     multiply_listed(memory, groups, std::span(memory(list).as<const int64_t>(), count),
                     group_list_type == 1);

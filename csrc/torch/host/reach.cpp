@@ -77,8 +77,10 @@ Reach::Reach(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments
     is_whole_ = !arguments[*by.beta].toScalar().equal(0);
   } else if (by.indices) {
     select(self, one_for_each_axis(on_host[*by.indices]));
-  } else if (const int64_t dim = arguments[*by.dim].toInt(), rank = self.dim();
-             dim >= -rank && dim < rank && on_host[*by.index].isTensor()) {
+  } else if (by.dim && by.index) {
+    const int64_t dim = arguments[*by.dim].toInt();
+    const int64_t rank = self.dim();
+    if (dim < -rank || dim >= rank || !on_host[*by.index].isTensor()) return;
     std::vector<at::Tensor> by_axis((dim + rank) % rank);
     by_axis.push_back(on_host[*by.index].toTensor());
     select(self, by_axis);

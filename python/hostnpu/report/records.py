@@ -40,4 +40,7 @@ def blind_spots(record: Record) -> Iterator[str]:
     if not record["settings"]["check"]:
         yield f"process {record['pid']} ran with HOSTNPU_CHECK=0, which records no findings"
     if not record["complete"]:
-        yield f"process {record['pid']} ended abruptly, before its last races were looked for"
+        yield (
+            f"process {record['pid']} ended abruptly, before its last races were looked for "
+            "(for a Pool, call close() and join())"
+        )
