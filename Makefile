@@ -2,11 +2,13 @@
 
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+QUIET_PIP := pip --disable-pip-version-check --quiet
+PIP := $(BIN)/python -m $(QUIET_PIP)
 
-.PHONY: build demo test test-long test-install test-asan test-tsan test-aarch64 fuzz
+.PHONY: build demo test test-long test-install test-clients test-asan test-tsan test-aarch64 fuzz
 .PHONY: bench docs lint format clean
 .DELETE_ON_ERROR:
+.PRECIOUS: build/clients/%/.has-packages
 
 # Incremental. Python sources are used in place, so only C++ changes need it again.
 build: .venv/.has-build
@@ -28,6 +30,24 @@ test-long: build .venv/.has-test
 # Builds the project three times, outside the checkout.
 test-install: build .venv/.has-test
 	$(BIN)/python -m pytest -m install tests/install $(ARGS)
+
+# Runs other people's software on hostnpu. Each folder of tests/clients is one client, with pinned
+# packages of its own in build/clients. hostnpu is installed there as a user installs it.
+# make test-clients CLIENTS=vendor ARGS="-m 'not long'"
+CLIENTS ?= $(notdir $(patsubst %/,%,$(dir $(wildcard tests/clients/*/requirements.txt))))
+test-clients: $(CLIENTS:%=test-client-%)
+
+test-client-%: client-%
+	build/clients/$*/bin/python -m pytest -c tests/clients/$*/pytest.ini tests/clients/$* $(ARGS)
+
+client-%: build/clients/%/.has-packages
+	@echo "Installing hostnpu into build/clients/$*"
+	@build/clients/$*/bin/python -m $(QUIET_PIP) install --no-build-isolation --no-deps .
+
+build/clients/%/.has-packages: tests/clients/%/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m $(QUIET_PIP) install --requirement $<
+	touch $@
 
 # These build the libraries without PyTorch, each in build/<target>.
 # make test-asan LEVELS=avx512
@@ -64,7 +84,7 @@ fuzz: .venv/.has-native
 	$(call run_fuzzer,api,$(API_SECONDS))
 
 # make bench ARGS="<part of a suite's or a case's name> --json results.json"
-bench: build .venv/.has-test
+bench: build .venv/.has-test client-vendor
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Refreshes the tables under docs/operators/ from the support table.
@@ -79,7 +99,7 @@ format: .venv/.has-lint
 	$(BIN)/python -m tools.lint --fix $(FILES)
 
 clean:
-	rm -rf build dist python/hostnpu/sdk python/hostnpu/_C*.so python/hostnpu/_torch_version.txt
+	rm -rf build dist python/hostnpu/sdk python/hostnpu/_*.so python/hostnpu/_torch_version.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -50,6 +50,8 @@ class BuildWithCMake(build_ext):
             tree, package = ROOT / "build", ROOT / "python/hostnpu"
         else:
             tree, package = Path(self.build_temp), Path(self.build_lib, "hostnpu")
+        # An earlier build may have left the module for another PyTorch.
+        shutil.rmtree(package / "sdk" / "libexec", ignore_errors=True)
         self.configure(tree)
         cmake("--build", tree)
         cmake("--install", tree, "--component", "sdk", "--prefix", package.resolve() / "sdk")

@@ -11,15 +11,21 @@ from pathlib import Path
 import torch
 
 from benchmarks import suites
-from benchmarks.chips import measure_on
 from benchmarks.formats import VERDICTS, duration, target
-from benchmarks.harness import Case, measure
+from benchmarks.harness import Case, Result, measure
+from benchmarks.processes import measure_on, measure_under_vendor
 
 
 def all_cases() -> Iterator[tuple[str, Case]]:
     for module in pkgutil.iter_modules(suites.__path__):
         for case in importlib.import_module(f"{suites.__name__}.{module.name}").cases():
             yield f"{module.name}/{case.name}", case
+
+
+def run(name: str, case: Case, seconds: float) -> Result:
+    if case.vendor:
+        return measure_under_vendor(name, seconds)
+    return measure_on(case.chip, name, seconds) if case.chip else measure(case, seconds)
 
 
 def main() -> None:
@@ -53,8 +59,7 @@ def main() -> None:
     records = []
     for name, case in cases.items():
         torch.manual_seed(0)
-        seconds = arguments.seconds
-        result = measure_on(case.chip, name, seconds) if case.chip else measure(case, seconds)
+        result = run(name, case, arguments.seconds)
         torch.npu.empty_cache()
         times = map(duration, (result.seconds, result.baseline_seconds))
         verdict = target(case.target, case.max_extra_seconds), VERDICTS[result.met]

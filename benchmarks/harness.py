@@ -18,7 +18,8 @@ class Case:
     """`ours` and `baseline` each set up their data and return the work to time.
 
     `target` is the least speed, as a multiple of the baseline's. Where `max_extra_seconds` is
-    given, the bound is on the difference instead. `chip` is for work that only some chips can do.
+    given, the bound is on the difference instead. `chip` is for work that only some chips can do,
+    and `vendor` runs it under the vendor's adapter.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Case:
     target: float | None = None
     max_extra_seconds: float | None = None
     chip: str | None = None
+    vendor: bool = False
 
 
 @dataclass(frozen=True)

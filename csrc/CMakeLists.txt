@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-# Everything below the C API, and so all device state, is one private library. The four public
+# Everything below the C API, and so all device state, is one private library. The public
 # ones hold only entry points.
 add_library(hostnpu_core SHARED)
 hostnpu_add_group(hostnpu_core runtime base kernels runtime runtime/race)

@@ -41,7 +41,7 @@ def test_an_include_against_the_order_is_reported(tmp_path, file, include):
         ("ops/a.cpp", '"runtime/chip.h"'),
         ("torch/a.cpp", '"acl/acl.h"'),
         ("torch/a.cpp", "<torch/library.h>"),
-        ("python/a.cpp", '"torch/device/status.h"'),
+        ("python/a.cpp", '"torch/client/status.h"'),
     ],
 )
 def test_an_include_in_order_passes(tmp_path, file, include):

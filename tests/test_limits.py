@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LIMITS = ROOT / "csrc/runtime/limits.h"
 # These two are in layers that may not include limits.h.
-ELSEWHERE = {"kMaxRank": "csrc/base/dims.h", "kMaxLines": "csrc/python/source_lines.cpp"}
+ELSEWHERE = {"kMaxRank": "csrc/base/dims.h", "kMaxLines": "csrc/python/observer/source_lines.cpp"}
 
 
 def constants(path):

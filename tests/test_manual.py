@@ -22,8 +22,8 @@ FOR_CONTRIBUTORS = ("adding-an-operator.md", "benchmarks.md", "development.md")
 SNIPPETS = [snippet for page in PAGES for snippet in manual.snippets(page)]
 FOR_USERS = [snippet for snippet in SNIPPETS if snippet.page.name not in FOR_CONTRIBUTORS]
 
-# These install or rebuild the project, or need a second machine.
-NOT_RUN = re.compile(r"^(make|pip|cmake) |--nnodes", re.MULTILINE)
+# These install or rebuild the project, or need a second machine or the vendor's adapter.
+NOT_RUN = re.compile(r"^(make|pip|cmake) |--nnodes|--vendor", re.MULTILINE)
 
 
 def each(language, where=lambda code: True):

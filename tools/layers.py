@@ -10,15 +10,20 @@ ALLOWED = {
     "kernels": {"base", "Eigen"},
     "runtime": {"base", "kernels"},
     "ops": {"base", "kernels", "runtime"},
-    "api": {"base", "kernels", "runtime", "ops", "C headers"},
+    "bridge": {"base", "C headers"},
+    "api": {"base", "kernels", "runtime", "ops", "bridge", "C headers"},
     "api/include": {"C headers"},
     "torch": {"C headers", "PyTorch"},
+    "torch/programs": {"bridge", "C headers", "torch", "PyTorch"},
     "python": {"C headers", "torch", "PyTorch", "Python"},
+    "python/hccl": {"bridge", "python", "C headers", "torch", "PyTorch", "Python"},
 }
 
 # By the first part of an included path. Only the quotes tell our torch/ from PyTorch's.
 OWNERS = {
-    **dict.fromkeys(("acl", "aclnn", "aclnnop", "acldvppop", "hostnpu"), "C headers"),
+    **dict.fromkeys(
+        ("acl", "aclnn", "aclnnop", "acldvppop", "hccl", "hostnpu", "hostnpuop"), "C headers"
+    ),
     **dict.fromkeys(("Eigen", "eigen3", "unsupported"), "Eigen"),
     **dict.fromkeys(("ATen", "c10", "caffe2", "kineto", "torch"), "PyTorch"),
     **dict.fromkeys(("pybind11", "Python.h"), "Python"),

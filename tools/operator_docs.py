@@ -3,11 +3,10 @@
 A page marks each such part with `<!-- KIND ARGUMENTS -->` before it and `<!-- end -->` after it.
 """
 
-import itertools
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from hostnpu import support_table
@@ -94,20 +93,49 @@ def groups() -> str:
 def _overview_row(operator: Operator) -> list[str]:
     sets = by_chips((chip, operator.dtypes(chip)) for chip in support_table.chips())
     cells = (f"{chips}: {abbreviate(each) or 'absent'}" for chips, each in sets.items())
-    native = "<br>".join(cells) if operator.implemented else "none"
     sources = f" Evidence: {'; '.join(operator.sources)}." if operator.sources else ""
     assumed = f" Assumed: {operator.assumed}." if operator.assumed else ""
     name = f"`{operator.name}`<br>`{operator.header}`"
-    return [name, operator.summary + assumed + sources, native, operator.other_dtypes]
+    return [name, operator.summary + assumed + sources, "<br>".join(cells), operator.other_dtypes]
+
+
+def _by_topic(route: str) -> Iterator[tuple[str, list[Operator]]]:
+    topics: dict[str, list[Operator]] = {}
+    for operator in support_table.operators():
+        if operator.route == route:
+            topics.setdefault(operator.family, []).append(operator)
+    return ((topic.replace("_", " ").capitalize(), rows) for topic, rows in sorted(topics.items()))
 
 
 def overview() -> str:
     heading = ["Operator and header", "What it does", "Native dtypes", "Other dtypes"]
-    topics = itertools.groupby(support_table.operators(), lambda operator: operator.family)
     return "\n\n".join(
-        f"### {topic.replace('_', ' ').capitalize()}\n\n{table(heading, map(_overview_row, rows))}"
-        for topic, rows in topics
+        f"### {topic}\n\n{table(heading, map(_overview_row, rows))}"
+        for topic, rows in _by_topic("aclnn")
     )
+
+
+def _names(operators: Iterable[Operator]) -> str:
+    return ", ".join(sorted(operator.name.removeprefix("aclnn") for operator in operators))
+
+
+def host_route() -> str:
+    return table(["Topic", "Operators"], ([topic, _names(x)] for topic, x in _by_topic("host")))
+
+
+def host_route_assumptions() -> str:
+    sharing: dict[str, list[Operator]] = {}
+    for operator in support_table.operators():
+        assumed = re.sub("^the header(,? and |, |$)", "", operator.assumed)
+        if operator.route == "host" and assumed:
+            sharing.setdefault(assumed, []).append(operator)
+    return table(["Operators", "Assumed"], ([_names(x), text] for text, x in sharing.items()))
+
+
+def unimplemented(kind: str) -> str:
+    """`kind` is "exported" or "absent"."""
+    missing = (each for _, operators in _by_topic("none") for each in operators)
+    return textwrap.fill(_names(x for x in missing if x.exported == (kind == "exported")), 100)
 
 
 _KINDS: list[Callable[..., str]] = [
@@ -118,6 +146,9 @@ _KINDS: list[Callable[..., str]] = [
     exact_ranges,
     groups,
     overview,
+    host_route,
+    host_route_assumptions,
+    unimplemented,
 ]
 
 

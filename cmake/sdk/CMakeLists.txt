@@ -7,10 +7,11 @@ install(FILES hostnpuConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/hostnpuConfigVersi
   DESTINATION share/cmake/hostnpu COMPONENT sdk)
 install(FILES set_env.sh DESTINATION . COMPONENT sdk)
 
-# ggml-cann links this library by name and calls nothing in it.
-file(CONFIGURE OUTPUT empty.c CONTENT "typedef int nothing;\n")
-add_library(acl_op_compiler SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
-hostnpu_sdk_library(acl_op_compiler EXPORTS nothing)
+# The vendor's adapter wants these folders. A wheel holds no empty ones.
+file(CONFIGURE OUTPUT README CONTENT "The vendor's torch_npu checks that this folder exists.\n")
+foreach(folder compiler opp)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/README DESTINATION ${folder} COMPONENT sdk)
+endforeach()
 
 # The vendor's samples look under runtime/. A wheel holds no symbolic links, so these are copies.
 # All state is in the core library, which makes the second libascendcl as good as the first.

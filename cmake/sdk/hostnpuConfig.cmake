@@ -1,5 +1,5 @@
-# find_package(hostnpu) gives hostnpu::ascendcl, hostnpu::nnopbase, hostnpu::opapi and
-# hostnpu::acl_dvpp_op. Each brings the headers and the libraries that it needs.
+# find_package(hostnpu) gives hostnpu::ascendcl, hostnpu::nnopbase, hostnpu::opapi,
+# hostnpu::acl_dvpp_op and hostnpu::hccl. Each brings the headers and the libraries that it needs.
 get_filename_component(hostnpu_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 
 function(_hostnpu_import library)
@@ -18,3 +18,4 @@ _hostnpu_import(ascendcl)
 _hostnpu_import(nnopbase hostnpu::ascendcl)
 _hostnpu_import(opapi hostnpu::nnopbase)
 _hostnpu_import(acl_dvpp_op hostnpu::nnopbase)
+_hostnpu_import(hccl hostnpu::ascendcl)

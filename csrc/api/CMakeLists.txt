@@ -7,7 +7,7 @@ function(hostnpu_api_library target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;NEEDS")
   add_library(${target} SHARED ${arg_SOURCES})
   target_link_libraries(${target} PUBLIC hostnpu_headers ${arg_NEEDS} PRIVATE hostnpu_core)
-  hostnpu_sdk_library(${target} EXPORTS acl* hostnpu*)
+  hostnpu_sdk_library(${target} EXPORTS acl* hostnpu* Hccl* Msprof* rt*)
 endfunction()
 
 hostnpu_sources(runtime_entry_points ascendcl)
@@ -26,3 +26,24 @@ target_link_options(opapi PRIVATE LINKER:--no-as-needed)
 hostnpu_sources(image_entry_points acl_dvpp_op)
 hostnpu_api_library(acl_dvpp_op
   SOURCES ${image_entry_points} ${HOSTNPU_GENERATED_DIR}/api/acl_dvpp_op.cpp NEEDS nnopbase)
+
+# Clients look the runtime's functions up through the handles of these two, as above.
+hostnpu_sources(compiler_entry_points acl_op_compiler)
+hostnpu_api_library(acl_op_compiler SOURCES ${compiler_entry_points} NEEDS ascendcl)
+hostnpu_sources(collective_entry_points hccl)
+hostnpu_api_library(hccl SOURCES ${collective_entry_points} NEEDS ascendcl)
+foreach(library acl_op_compiler hccl)
+  target_link_options(${library} PRIVATE LINKER:--no-as-needed)
+endforeach()
+
+# The rest are only for the vendor's adapter.
+hostnpu_sources(adapter_entry_points adapter)
+hostnpu_api_library(ge_runner SOURCES ${adapter_entry_points})
+hostnpu_sources(renamed_entry_points opapi_adapter)
+hostnpu_api_library(opapi_adapter SOURCES ${renamed_entry_points} NEEDS opapi)
+file(CONFIGURE OUTPUT empty.c CONTENT "typedef int nothing;\n")
+foreach(library graph acl_tdt_channel hcomm)
+  hostnpu_api_library(${library} SOURCES ${CMAKE_CURRENT_BINARY_DIR}/empty.c NEEDS hccl)
+endforeach()
+# It looks HcclGroupStart up here.
+target_link_options(hcomm PRIVATE LINKER:--no-as-needed)

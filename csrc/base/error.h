@@ -14,6 +14,7 @@ enum class Status : int {
   Success = 0,
   InvalidParam = 100000,
   RepeatInitialize = 100002,
+  OperatorNotFound = 100024,
   RepeatFinalize = 100037,
   InvalidHandle = 107000,
   InvalidDevice = 107001,

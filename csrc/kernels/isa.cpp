@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 
-#include <filesystem>
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/libraries.h"
 #include "kernels/kernel.h"
 
 namespace hostnpu::kernels {
@@ -16,13 +16,6 @@ std::unordered_map<std::string_view, const void*>& symbols() {
   static auto* const table = new std::unordered_map<std::string_view, const void*>;
   return *table;
 }
-
-// Found while the library loads, before the program can change its working directory.
-const std::filesystem::path& library_folder = *[] {
-  Dl_info image;
-  dladdr(reinterpret_cast<const void*>(&symbols), &image);
-  return new std::filesystem::path(std::filesystem::absolute(image.dli_fname).parent_path());
-}();
 
 std::vector<std::string_view> isas_of_cpu() {
   std::vector<std::string_view> isas{"baseline"};
@@ -51,7 +44,7 @@ std::vector<std::string_view> available_isas() {
 }
 
 void load_isa(std::string_view isa) {
-  const auto module = library_folder / concat("libhostnpu_kernels_", isa, ".so");
+  const auto module = library_folder() / concat("libhostnpu_kernels_", isa, ".so");
   if (dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
     fail(Status::OperatorInternal, "The ", isa, " kernels did not load: ", dlerror());
   }

@@ -3,6 +3,7 @@
 #include "ops/blocks.h"
 #include "ops/checks.h"
 #include "ops/fill.plans.h"
+#include "ops/random.plans.h"
 
 namespace hostnpu::ops {
 namespace {
@@ -88,6 +89,37 @@ Plan attend_backward(const Tensor& query, const Tensor& key, const Tensor& value
   return plan;
 }
 
+// What the fourth version adds to the options.
+struct LaterOptions {
+  std::initializer_list<const OptionalTensor*> unimplemented;
+  int64_t pse_type;
+  int64_t seed;
+  int64_t offset;
+};
+
+// Calls `make` with options that have a mask for dropout, drawn first if none was given.
+template <class Make>
+Plan with_later_options(const Tensor& query, const Tensor& key, const Tensor& value,
+                        AttentionOptions options, const LaterOptions& later, const Make& make) {
+  for (const OptionalTensor* tensor : later.unimplemented) {
+    if (*tensor && (*tensor)->numel() > 0) lacks((*tensor)->name, " is given, but must be null.");
+  }
+  if (options.pse && later.pse_type != 1) lacks("pseType is ", later.pse_type, ", but must be 1.");
+  options.packed = options.input_layout == "TND";
+  if (options.drop_mask || options.keep_prob == 1) return make(options);
+
+  Plan unused;
+  const double keep_prob = std::exchange(options.keep_prob, 1);
+  const int64_t scores = AttentionProblem(unused, query, key, value, options).scores();
+  options.keep_prob = keep_prob;
+  Plan plan;
+  options.drop_mask = plan.scratch(DType::UInt8, {(scores + 127) / 128 * 16});
+  plan.append(dropout_gen_mask(std::array{scores}, 1 - keep_prob, later.seed, later.offset,
+                               *options.drop_mask));
+  plan.append(make(options));
+  return plan;
+}
+
 }  // namespace
 
 Plan flash_attention_score(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -153,6 +185,63 @@ Plan flash_attention_unpadding_score_grad(
                                  pre_tokens, next_tokens, head_num,     input_layout, sparse_mode};
   return attend_backward(query, key, value, options, {softmax_max, softmax_sum, attention_out},
                          {grad_output, grad_query, grad_key, grad_value, grad_pse});
+}
+
+Plan flash_attention_score_v4(
+    const Tensor& query, const Tensor& key, const Tensor& value, const OptionalTensor& pse,
+    const OptionalTensor& drop_mask, const OptionalTensor& padding_mask,
+    const OptionalTensor& atten_mask, const OptionalTensor& query_rope,
+    const OptionalTensor& key_rope, const OptionalTensor& d_scale_q,
+    const OptionalTensor& d_scale_k, const OptionalTensor& d_scale_v, const OptionalTensor& sink,
+    std::span<const int64_t> prefix, std::span<const int64_t> query_ends,
+    std::span<const int64_t> key_ends, std::span<const int64_t> /*query_start*/,
+    std::span<const int64_t> /*key_start*/, double scale, double keep_prob, int64_t pre_tokens,
+    int64_t next_tokens, int64_t head_num, std::string_view input_layout, int64_t /*inner_precise*/,
+    int64_t sparse_mode, int64_t /*out_dtype*/, int64_t pse_type,
+    std::string_view /*softmax_layout*/, int64_t seed, int64_t offset, const Tensor& softmax_max,
+    const Tensor& softmax_sum, const OptionalTensor& /*softmax_out*/, const Tensor& out) {
+  return with_later_options(
+      query, key, value,
+      {pse, drop_mask, padding_mask, atten_mask, prefix, false, query_ends, key_ends, scale,
+       keep_prob, pre_tokens, next_tokens, head_num, input_layout, sparse_mode},
+      {{&query_rope, &key_rope, &d_scale_q, &d_scale_k, &d_scale_v, &sink}, pse_type, seed, offset},
+      [&](const AttentionOptions& options) {
+        return attend(query, key, value, options, softmax_max, softmax_sum, out);
+      });
+}
+
+Plan flash_attention_score_grad_v4(
+    const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& grad_output,
+    const OptionalTensor& pse, const OptionalTensor& drop_mask, const OptionalTensor& padding_mask,
+    const OptionalTensor& atten_mask, const OptionalTensor& softmax_max,
+    const OptionalTensor& softmax_sum, const OptionalTensor& /*softmax_in*/,
+    const OptionalTensor& attention_out, const OptionalTensor& sink,
+    const OptionalTensor& query_rope, const OptionalTensor& key_rope,
+    const OptionalTensor& d_scale_q, const OptionalTensor& d_scale_k,
+    const OptionalTensor& d_scale_v, const OptionalTensor& d_scale_grad,
+    const OptionalTensor& d_scale_out, std::span<const int64_t> prefix,
+    std::span<const int64_t> query_ends, std::span<const int64_t> key_ends,
+    std::span<const int64_t> /*query_start*/, std::span<const int64_t> /*key_start*/, double scale,
+    double keep_prob, int64_t pre_tokens, int64_t next_tokens, int64_t head_num,
+    std::string_view input_layout, std::string_view /*softmax_layout*/, int64_t /*inner_precise*/,
+    int64_t sparse_mode, int64_t pse_type, int64_t seed, int64_t offset, int64_t /*out_dtype*/,
+    const Tensor& grad_query, const Tensor& grad_key, const Tensor& grad_value,
+    const OptionalTensor& /*grad_query_rope*/, const OptionalTensor& /*grad_key_rope*/,
+    const OptionalTensor& grad_pse, const OptionalTensor& /*grad_sink*/) {
+  return with_later_options(
+      query, key, value,
+      {pse, drop_mask, padding_mask, atten_mask, prefix, false, query_ends, key_ends, scale,
+       keep_prob, pre_tokens, next_tokens, head_num, input_layout, sparse_mode},
+      {{&sink, &query_rope, &key_rope, &d_scale_q, &d_scale_k, &d_scale_v, &d_scale_grad,
+        &d_scale_out},
+       pse_type,
+       seed,
+       offset},
+      [&](const AttentionOptions& options) {
+        return attend_backward(query, key, value, options,
+                               {softmax_max, softmax_sum, attention_out},
+                               {grad_output, grad_query, grad_key, grad_value, grad_pse});
+      });
 }
 
 }  // namespace hostnpu::ops

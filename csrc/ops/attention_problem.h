@@ -68,6 +68,7 @@ class AttentionProblem {
   Tensor like_out(const Tensor& tensor) const { return like(tensor, per_query(value_.shape[3])); }
   Tensor statistic(const Tensor& tensor) const;
   Dims score_shape() const { return per_query(key_.shape[2]); }
+  int64_t scores() const { return scores_; }
 
   const std::vector<AttentionRun>& runs() const { return runs_; }
   kernels::Attention bind(const Memory& memory, const AttentionRun& run, const Tensor& out,

@@ -24,7 +24,13 @@ Plan for_each_position(std::initializer_list<ListLength> lists, const MakePart& 
            first.name, '.');
   }
   Plan plan;
-  for (size_t position = 0; position < first.length; ++position) plan.append(make_part(position));
+  bool in_place = true;
+  for (size_t position = 0; position < first.length; ++position) {
+    Plan part = make_part(position);
+    in_place &= part.always_works_in_place();
+    plan.append(std::move(part));
+  }
+  if (in_place) plan.works_in_place();
   return plan;
 }
 

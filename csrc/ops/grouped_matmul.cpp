@@ -153,4 +153,23 @@ Plan grouped_matmul_v5(const TensorList& x, const TensorList& weight, const Tens
   return plan;
 }
 
+Plan grouped_matmul(const TensorList& x, const TensorList& weight, const TensorList& bias,
+                    const TensorList& scale, const TensorList& offset,
+                    const TensorList& antiquant_scale, const TensorList& antiquant_offset,
+                    std::span<const int64_t> group_list, int64_t split_item,
+                    const TensorList& out) {
+  Plan plan;
+  OptionalTensor ends;
+  if (!group_list.empty()) {
+    ends = plan.scratch(DType::Int64, {std::ssize(group_list)});
+    plan.then([ends, given = std::vector(group_list.begin(), group_list.end())](
+                  const Memory& memory) { std::ranges::copy(given, memory(ends).as<int64_t>()); });
+  }
+  const Cut cut = ends ? Cut::Rows : Cut::None;
+  plan.append(grouped_matmul_v5(x, weight, bias, scale, offset, antiquant_scale, antiquant_offset,
+                                {}, ends, {}, {}, {}, split_item, static_cast<int64_t>(cut), 0, 0,
+                                {}, out, {}, {}));
+  return plan;
+}
+
 }  // namespace hostnpu::ops

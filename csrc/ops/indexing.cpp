@@ -155,12 +155,15 @@ Plan index(const Tensor& self, const TensorList& indices, const Tensor& out) {
     if (indices[axis].shape == Dims{0}) continue;
     lookups.push_back(lookup_on(self, axis, indices[axis], /*wraps=*/true));
   }
+  // An index of shape [0] may also be one that selects nothing.
+  if (out.numel() == 0 && lookups.size() < indices.size()) return {};
   if (lookups.empty()) refuse("indices must hold at least one tensor whose shape is not [0].");
   return look_up(self, lookups, out);
 }
 
 Plan nonzero(const Tensor& self, const Tensor& out) {
-  require_shape(out, {self.numel(), self.rank()});
+  // For a tensor without axes, the vendor's adapter passes no rows either.
+  if (self.rank() > 0 || out.shape != Dims{0, 0}) require_shape(out, {self.numel(), self.rank()});
   Plan plan;
   const Tensor flags = plan.scratch(DType::Bool, self.shape);
   plan.append(test<"ne">(self.dtype, flags, self, Scalar(int64_t{0})));

@@ -54,7 +54,9 @@ class Rows {
 
   Dims matrix() const { return {shape_.slice(0, lead_).product(), parameter_shape().product()}; }
   Dims parameter_shape() const { return shape_.slice(lead_, shape_.size()); }
-  Dims statistic_shape() const {
+  // Without rows, the vendor's adapter gives a statistic the shape [0].
+  Dims statistic_shape(const OptionalTensor& given) const {
+    if (given && given->shape == Dims{0} && matrix()[0] == 0) return given->shape;
     Dims shape = shape_.slice(0, lead_);
     while (shape.size() < shape_.size()) shape.push_back(1);
     return shape;
@@ -89,8 +91,8 @@ Plan normalize_rows(const Rows& rows, const Tensor& input, const OptionalTensor&
   const OptionalTensor scales = floats(plan, weight, rows.parameter_shape());
   const OptionalTensor shifts = floats(plan, bias, rows.parameter_shape());
   const OptionalTensor y = rows.output(plan, out);
-  const OptionalTensor means = float_output(plan, mean, rows.statistic_shape());
-  const OptionalTensor rstds = float_output(plan, rstd, rows.statistic_shape());
+  const OptionalTensor means = float_output(plan, mean, rows.statistic_shape(mean));
+  const OptionalTensor rstds = float_output(plan, rstd, rows.statistic_shape(rstd));
   plan.then([=](const Memory& memory) {
     kernels::layer_norm(kernels::LayerNorm{memory(x), memory(scales), memory(shifts), memory(y),
                                            memory(means), memory(rstds), eps, centred});
@@ -115,8 +117,8 @@ Plan normalize_rows_backward(const Rows& rows, const Tensor& grad_output, const 
   Plan plan;
   const Tensor dy = rows.input(plan, grad_output);
   const Tensor x = rows.input(plan, input);
-  const OptionalTensor means = floats(plan, mean, rows.statistic_shape());
-  const OptionalTensor rstds = floats(plan, rstd, rows.statistic_shape());
+  const OptionalTensor means = floats(plan, mean, rows.statistic_shape(mean));
+  const OptionalTensor rstds = floats(plan, rstd, rows.statistic_shape(rstd));
   const OptionalTensor scales = floats(plan, weight, rows.parameter_shape());
   const OptionalTensor dx = rows.output(plan, gradients.input);
 

@@ -70,9 +70,13 @@ struct Operator {
   const char* assumed;  // What no source confirms, such as "the header".
   const char* aten;     // The names of PyTorch's operators that a card runs on it, with spaces.
   const char* absence_source;
+  const char* host;  // The text of its host program, or "".
   runtime::FamilySet absent_on;
-  bool implemented;
+  bool implemented;  // By a kernel of ours.
+  bool exported;
   std::span<const Parameter> parameters;
+
+  bool has_host_program() const { return *host != '\0'; }
 };
 
 std::span<const Operator> all_operators();

@@ -130,8 +130,11 @@ class Plan {
   // Says that an output may be this very input, or any: the steps so far read each element before
   // they write its place. Every other input that an output overlaps is copied first.
   void works_in_place(const Tensor& input) { in_place_ |= bit_of(input.slot); }
-  void works_in_place() { in_place_ = ~uint64_t{0}; }
-  bool works_in_place_on(int slot) const { return (in_place_ & bit_of(slot)) != 0; }
+  void works_in_place() { in_place_ = kEverySlot; }
+  bool works_in_place_on(int slot) const {
+    return in_place_ == kEverySlot || (in_place_ & bit_of(slot)) != 0;
+  }
+  bool always_works_in_place() const { return in_place_ == kEverySlot; }
 
   // Says that `output` may be an expanded tensor, since equal values go to its repeated places.
   void may_repeat(const Tensor& output) { repeating_ |= bit_of(output.slot); }
@@ -146,6 +149,7 @@ class Plan {
  private:
   friend class Memory;
 
+  static constexpr uint64_t kEverySlot = ~uint64_t{0};
   static uint64_t bit_of(int slot) { return slot >= 0 && slot < 64 ? uint64_t{1} << slot : 0; }
 
   std::vector<Step> steps_;

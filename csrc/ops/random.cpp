@@ -1,6 +1,8 @@
 #include "kernels/random.h"
 
+#include <array>
 #include <cmath>
+#include <vector>
 
 #include "ops/checks.h"
 #include "ops/random.plans.h"
@@ -25,9 +27,22 @@ void require_probability(double p) {
 
 void require_bits(const Tensor& mask, int64_t count) {
   const int64_t bytes = (count / 128 + (count % 128 == 0 ? 0 : 1)) * 16;
-  if (mask.numel() == bytes) return;
+  if (mask.numel() >= bytes) return;
   refuse("mask has shape ", mask.shape, ", but must have ", bytes, " bytes for ", count,
          " elements.");
+}
+
+// Runs make(seed, offset) with the values that these tensors have by then.
+template <class Make>
+Plan seeded_on_device(const Tensor& seed, const Tensor& offset, int64_t more, const Make& make) {
+  require_one_element(seed);
+  require_one_element(offset);
+  Plan plan([=](const Memory& memory) {
+    const uint64_t position = *memory(offset).as<uint64_t>() + static_cast<uint64_t>(more);
+    memory.run(make(*memory(seed).as<int64_t>(), static_cast<int64_t>(position)));
+  });
+  plan.reserve(make(0, 0));
+  return plan;
 }
 
 }  // namespace
@@ -68,24 +83,73 @@ Plan dropout_gen_mask_v2(std::span<const int64_t> shape, double p, int64_t seed,
   });
 }
 
-Plan dropout_do_mask(const Tensor& self, const Tensor& mask, double p, const Tensor& out) {
-  require_probability(p);
-  require_shape(out, self.shape);
-  require_dtype(out, self.dtype);
+Plan dropout_gen_mask(std::span<const int64_t> shape, double p, int64_t seed, int64_t offset,
+                      const Tensor& mask) {
+  return dropout_gen_mask_v2(shape, p, seed, offset, DType::Float, mask);
+}
+
+Plan dropout_v3_grad(const Tensor& grad_output, const Tensor& mask, double scale,
+                     const Tensor& out) {
+  require_shape(out, grad_output.shape);
+  require_dtype(out, grad_output.dtype);
   if (mask.dtype == DType::Bool) {
-    require_shape(mask, self.shape);
+    require_shape(mask, grad_output.shape);
   } else {
-    require_bits(mask, self.numel());
+    require_bits(mask, grad_output.numel());
   }
   Plan plan;
-  const Tensor from = plan.contiguous(self, self.dtype);
+  const Tensor from = plan.contiguous(grad_output, grad_output.dtype);
   const Tensor kept = plan.contiguous(mask, mask.dtype);
   const Tensor to = plan.contiguous_output(out, out.dtype);
-  const double scale = p == 1 ? 0 : 1 / (1 - p);
   plan.then([=](const Memory& memory) {
     kernels::apply_mask(memory(to), memory(from), memory(kept), scale);
   });
   return plan;
+}
+
+Plan dropout_do_mask(const Tensor& self, const Tensor& mask, double p, const Tensor& out) {
+  require_probability(p);
+  return dropout_v3_grad(self, mask, p == 1 ? 0 : 1 / (1 - p), out);
+}
+
+Plan dropout_v3(const Tensor& self, const OptionalTensor& noise_shape, double p, int64_t seed,
+                int64_t offset, const Tensor& out, const Tensor& mask) {
+  if (noise_shape) lacks("noiseShape is given, but must be null.");
+  Plan plan;
+  plan.append(dropout_gen_mask(std::array{self.numel()}, p, seed, offset, mask));
+  plan.append(dropout_do_mask(self, mask, p, out));
+  return plan;
+}
+
+Plan inplace_normal_tensor(const Tensor& self, float mean, float std, const Tensor& seed,
+                           const Tensor& offset, int64_t offset_intragraph) {
+  return seeded_on_device(seed, offset, offset_intragraph, [=](int64_t key, int64_t position) {
+    return inplace_normal(self, mean, std, key, position);
+  });
+}
+
+Plan inplace_uniform_tensor(const Tensor& self, double from, double to, const Tensor& seed,
+                            const Tensor& offset, int64_t offset_intragraph) {
+  return seeded_on_device(seed, offset, offset_intragraph, [=](int64_t key, int64_t position) {
+    return inplace_uniform(self, from, to, key, position);
+  });
+}
+
+Plan dropout_gen_mask_v2_tensor(std::span<const int64_t> shape, double p, const Tensor& seed,
+                                const Tensor& offset, int64_t offset_intragraph,
+                                DType /*p_data_type*/, const Tensor& mask) {
+  const std::vector<int64_t> sizes(shape.begin(), shape.end());
+  return seeded_on_device(seed, offset, offset_intragraph, [=](int64_t key, int64_t position) {
+    return dropout_gen_mask(sizes, p, key, position, mask);
+  });
+}
+
+Plan dropout_v3_tensor(const Tensor& self, const OptionalTensor& noise_shape, double p,
+                       const Tensor& seed, const Tensor& offset, int64_t offset_intragraph,
+                       const Tensor& out, const Tensor& mask) {
+  return seeded_on_device(seed, offset, offset_intragraph, [=](int64_t key, int64_t position) {
+    return dropout_v3(self, noise_shape, p, key, position, out, mask);
+  });
 }
 
 }  // namespace hostnpu::ops

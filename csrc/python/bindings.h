@@ -8,11 +8,9 @@ namespace hostnpu::python {
 namespace py = pybind11;
 
 void bind_devices(py::module_& module);
-void bind_findings(py::module_& module);
 void bind_distributed(py::module_& module);
 void bind_launch(py::module_& module);
 void bind_memory(py::module_& module);
 void bind_shutdown(py::module_& module);
-void bind_trace(py::module_& module);
 
 }  // namespace hostnpu::python

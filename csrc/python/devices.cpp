@@ -9,9 +9,10 @@
 #include <bit>
 
 #include "python/bindings.h"
+#include "python/gil.h"
+#include "torch/client/status.h"
 #include "torch/device/chip.h"
 #include "torch/device/generator.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
 #include "torch/device/waiting.h"
 #include "torch/tensor/uninitialized.h"
@@ -21,14 +22,6 @@ namespace {
 
 using namespace backend;
 using namespace pybind11::literals;
-
-// Several of PyTorch's bindings wait for a stream with the GIL held, and the thread that would
-// let the stream go on may need it.
-void* release_gil() {
-  return PyGILState_Check() != 0 && Py_IsInitialized() != 0 ? PyEval_SaveThread() : nullptr;
-}
-
-void take_gil(void* state) { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); }
 
 void initialize_for_aten() {
   initialize();

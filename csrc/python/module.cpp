@@ -5,10 +5,8 @@ PYBIND11_MODULE(_C, module) {
   module.doc() = "The npu backend. Loading it registers the device.";
   hostnpu::backend::register_host_route();
   hostnpu::python::bind_devices(module);
-  hostnpu::python::bind_findings(module);
   hostnpu::python::bind_distributed(module);
   hostnpu::python::bind_launch(module);
   hostnpu::python::bind_memory(module);
   hostnpu::python::bind_shutdown(module);
-  hostnpu::python::bind_trace(module);
 }

@@ -7,9 +7,8 @@
 
 #include "hostnpu/hostnpu.h"
 #include "python/bindings.h"
-#include "python/source_lines.h"
+#include "torch/client/status.h"
 #include "torch/device/devices.h"
-#include "torch/device/status.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::python {
@@ -44,7 +43,6 @@ void await_autograd_threads() {
 }
 
 void end_program() {
-  stop_source_lines();
   if (!is_initialized()) return;
   // Before the passes below, which would swallow an error. The runtime keeps the verdict for exit.
   hostnpuEndsCleanly();
@@ -55,7 +53,6 @@ void end_program() {
 
 void bind_shutdown(py::module_& module) {
   module.def("end_program", torch::wrap_pybind_function_no_gil(end_program));
-  module.def("ends_cleanly", hostnpuEndsCleanly, py::call_guard<py::gil_scoped_release>());
 }
 
 }  // namespace hostnpu::python

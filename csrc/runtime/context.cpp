@@ -16,6 +16,7 @@ auto& contexts = *new HandleTable<Context>("context");
 auto& streams = *new HandleTable<Stream>("stream");
 
 thread_local void* thread_context = nullptr;
+void* context_by_default = nullptr;  // Of the threads that have set none.
 
 // Lets a thread that sets the same context before every launch do so without the lock.
 std::atomic<uint64_t> destroyed_contexts = 0;
@@ -41,6 +42,15 @@ void* add_context(int device, uint64_t stream_id) {
   context.device = device;
   context.default_stream = add_stream(context, stream_id);
   return context.handle;
+}
+
+void open_device(int device, void*& chosen) {
+  check_device(device);
+  fix_settings();
+  const Lock lock = lock_runtime();
+  void*& context = devices.at(device).default_context;
+  if (contexts.find(context) == nullptr) context = add_context(device, 0);
+  chosen = context;
 }
 
 void remove_stream(Lock& lock, const std::shared_ptr<Stream>& stream, bool force) {
@@ -75,7 +85,8 @@ const Settings& device_settings(const Lock& /*lock*/) {
 }
 
 Context& current_context(const Lock& /*lock*/) {
-  if (Context* const context = contexts.find(thread_context)) return *context;
+  void* const handle = thread_context != nullptr ? thread_context : context_by_default;
+  if (Context* const context = contexts.find(handle)) return *context;
   fail(Status::NoContext,
        thread_context == nullptr ? "this thread has no device"
                                  : "this thread's context was destroyed",
@@ -111,14 +122,9 @@ bool are_peers(const Lock& /*lock*/, int device, int other) {
   return devices.at(device).peers[other] || devices.at(other).peers[device];
 }
 
-void set_device(int device) {
-  check_device(device);
-  fix_settings();
-  const Lock lock = lock_runtime();
-  void*& context = devices.at(device).default_context;
-  if (contexts.find(context) == nullptr) context = add_context(device, 0);
-  thread_context = context;
-}
+void set_device(int device) { open_device(device, thread_context); }
+
+void set_default_device(int device) { open_device(device, context_by_default); }
 
 int current_device() { return current_context(lock_runtime()).device; }
 

@@ -52,6 +52,8 @@ std::vector<std::shared_ptr<Stream>> all_streams(const Lock& lock);
 bool are_peers(const Lock& lock, int device, int other);
 
 void set_device(int device);
+// For every thread that sets none, until the runtime is finalised.
+void set_default_device(int device);
 int current_device();
 void set_peer_access(int peer, bool enabled);
 

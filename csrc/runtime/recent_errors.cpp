@@ -6,6 +6,7 @@
 #include <new>
 #include <utility>
 
+#include "runtime/deferred_error.h"
 #include "runtime/limits.h"
 
 namespace hostnpu::runtime {
@@ -25,7 +26,10 @@ Status record(const char* function, Status status, const char* message) {
                     function, message, older[0] != '\0' ? "\n" : "", older.data()) < 0) {
     recent = older;
   }
-  return last_status = status;
+  // An allocator answers a failed allocation itself, on any thread.
+  if (status == Status::OutOfMemory || !is_queue_thread()) return last_status = status;
+  defer_error(status, take_recent_messages());
+  return Status::Success;
 }
 
 }  // namespace

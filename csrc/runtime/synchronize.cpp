@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "runtime/context.h"
+#include "runtime/deferred_error.h"
 #include "runtime/hold.h"
 #include "runtime/race/pinned_watch.h"
 
@@ -60,6 +61,7 @@ void await_submitted(Lock& lock, Stream& stream, Deadline deadline) {
 
 void conclude_synchronization(Lock& lock, Stream& stream, Tick up_to) {
   report_touches(lock);
+  throw_deferred_error();
   stream.throw_fault(up_to);
   throw_pending_race(lock);
 }
@@ -115,6 +117,7 @@ void dismiss_races() {
 void throw_unraised_error() {
   poll_races();
   const Lock lock = lock_runtime();
+  throw_deferred_error();
   throw_unraised_race(lock);
   for (const auto& stream : all_streams(lock)) stream->throw_fault(stream->timeline.now);
 }

@@ -121,7 +121,8 @@ Submitted submit(void* stream, const Task& task, Mode mode) {
   const SourceLine* const source = source_of_call();
   Lock lock = lock_runtime();
   await_holds(lock, task.operands, Holds::OfCallers);
-  return submit(lock, stream_for_work(lock, stream), task, source, mode);
+  return submit(lock, stream_for_work(lock, stream), task,
+                source != nullptr ? source : task.planned_at, mode);
 }
 
 bool would_wait(void* stream, std::span<const Operand> operands) {

@@ -53,7 +53,9 @@ struct Task {
   // The work goes on in another thread after the body has returned. Each submission takes a hold on
   // the operands, which the body hands over to that thread.
   bool holds_memory = false;
-  size_t unlisted_operands = 0;  // At the end. Traces leave them out.
+  size_t unlisted_operands = 0;            // At the end. Traces leave them out.
+  bool on_host_route = false;              // An operator that traces show as the host route.
+  const SourceLine* planned_at = nullptr;  // For a submission by a thread that has no source line.
 };
 
 enum class Mode : uint8_t { Run, SkipBody };

@@ -69,7 +69,7 @@ std::shared_ptr<TracedLaunch> trace_launch(const Lock& lock, const Task& task, c
                                            const SourceLine* source) {
   auto traced = std::make_shared<TracedLaunch>();
   traced->name = keep_name(lock, task.name).c_str();
-  traced->route = task.kind == TaskKind::Host ? Route::Host : Route::Aclnn;
+  traced->route = task.kind == TaskKind::Host || task.on_host_route ? Route::Host : Route::Aclnn;
   traced->device = stream.timeline.name.device;
   traced->stream = stream.handle;
   traced->stream_id = stream.timeline.name.id;

@@ -2,16 +2,12 @@
 
 import importlib
 import logging
-from importlib.util import find_spec
-from pathlib import Path
+import sys
 from types import ModuleType
 
-from hostnpu_standin import enabled
-
-_REBUILD = (
-    'Rebuild it from its source: pip install "setuptools>=77" cmake ninja cmeel-eigen==3.4.1 '
-    "tomli && pip install --no-build-isolation --force-reinstall --no-deps ."
-)
+from hostnpu import vendor
+from hostnpu._build import check_build
+from hostnpu_standin import enabled, runs_vendor_adapter
 
 _loaded = False
 
@@ -35,8 +31,11 @@ def load() -> None:
     if _loaded:
         return
     if not enabled():
-        raise ImportError("hostnpu is switched off; HOSTNPU=1 switches it on")
-    _check_build(torch.__version__)
+        raise ImportError(
+            "hostnpu is switched off; HOSTNPU=1 switches it on. To run an installed torch_npu on "
+            "it, use hostnpu run --vendor."
+        )
+    check_build(torch.__version__)
     if (owner := torch._C._get_privateuse1_backend_name()) != "privateuseone":
         raise ImportError(
             f"PyTorch has room for one outside backend, and {owner!r} has taken it. "
@@ -47,20 +46,23 @@ def load() -> None:
     importlib.import_module("hostnpu._register").register()
 
 
-def extension() -> ModuleType:
-    """`hostnpu._C`, for modules that must be importable without PyTorch."""
-    load()
-    return importlib.import_module("hostnpu._C")
+def observer() -> ModuleType:
+    """`hostnpu._observer`, for modules that must be importable without PyTorch.
+
+    Every launch that the program has made so far has reached the runtime.
+    """
+    if _uses_vendor_adapter():
+        sys.modules["hostnpu.vendor.attached"].empty_queues()
+    return importlib.import_module("hostnpu._observer")
 
 
-def _check_build(running: str) -> None:
-    """PyTorch's C++ interface changes between releases, so a stale extension could crash."""
-    spec = find_spec("hostnpu._C")
-    if spec is None or spec.origin is None:
-        raise ImportError(f"hostnpu has no extension for this Python. {_REBUILD}")
-    built = Path(spec.origin).with_name("_torch_version.txt").read_text().strip()
-    # Builds of one release, such as +cpu and +cu130, share their interface.
-    if built.partition("+")[0] != running.partition("+")[0]:
-        raise ImportError(
-            f"hostnpu was built for PyTorch {built}, but {running} is installed. {_REBUILD}"
-        )
+def allocator() -> ModuleType:
+    """The module that has the memory history of the adapter in use."""
+    return sys.modules["hostnpu.vendor.attached" if _uses_vendor_adapter() else "hostnpu._C"]
+
+
+def _uses_vendor_adapter() -> bool:
+    """Loads one adapter or the other."""
+    if not _loaded and not vendor.is_on():
+        importlib.import_module("torch_npu") if runs_vendor_adapter() else load()
+    return vendor.is_on()

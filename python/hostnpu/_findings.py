@@ -1,18 +1,13 @@
 """What would go wrong on a card."""
 
 import contextlib
-import os
-import sysconfig
 from collections.abc import Iterable, Iterator
-from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
-from hostnpu._autoload import extension
+from hostnpu._autoload import observer
 
 KINDS = ("race", "chip", "precision", "fallback", "untested")
 """Gravest first."""
-
-_FRAMEWORKS = ("torch", "hostnpu", "hostnpu_standin")
 
 
 class Finding(NamedTuple):
@@ -34,12 +29,12 @@ class Finding(NamedTuple):
 
 def findings() -> list[Finding]:
     """The findings of every thread since the start or `clear_findings`, oldest first."""
-    return _from_rows(extension().findings()[0])
+    return _from_rows(observer().findings()[0])
 
 
 def ledger() -> tuple[list[Finding], int]:
     """What gates go by: each unexpected finding, cleared or not, and how many were dropped."""
-    rows, dropped = extension().ledger()
+    rows, dropped = observer().ledger()
     return _from_rows(rows), dropped
 
 
@@ -51,7 +46,7 @@ def _from_rows(rows: list[tuple[Any, ...]]) -> list[Finding]:
 
 def dropped_findings() -> int:
     """How many reports were left out because the limit on findings had been reached."""
-    return int(extension().findings()[1])
+    return int(observer().findings()[1])
 
 
 def clear_findings() -> None:
@@ -59,7 +54,7 @@ def clear_findings() -> None:
 
     Reports and gates still have them. `expect_findings` is what excuses one.
     """
-    extension().clear_findings()
+    observer().clear_findings()
 
 
 @contextlib.contextmanager
@@ -72,8 +67,8 @@ def expect_findings(*kinds: str | Iterable[str]) -> Iterator[None]:
     names = [name for group in groups for name in group] if kinds else KINDS
     with contextlib.ExitStack() as stack:
         for kind in checked_kinds("expect_findings", names):
-            extension().set_expecting(kind, True)
-            stack.callback(extension().set_expecting, kind, False)
+            observer().set_expecting(kind, True)
+            stack.callback(observer().set_expecting, kind, False)
         yield
 
 
@@ -83,15 +78,3 @@ def checked_kinds(option: str, names: Iterable[str]) -> set[str]:
     if unknown := kinds.difference(KINDS):
         raise ValueError(f"{option} has {min(unknown)!r}, but accepts {', '.join(KINDS)}")
     return kinds
-
-
-def watch_program() -> None:
-    """Gives the runtime's findings source lines and Python warnings from now on."""
-    specs = filter(None, map(find_spec, _FRAMEWORKS))
-    frameworks = [folder for spec in specs for folder in spec.submodule_search_locations or ()]
-    tools = [os.path.dirname(os.__file__), sysconfig.get_path("scripts")]
-    extension().watch_program(_as_prefixes(frameworks), _as_prefixes(tools))
-
-
-def _as_prefixes(folders: list[str]) -> list[bytes]:
-    return [os.fsencode(os.path.join(folder, "")) for folder in folders]

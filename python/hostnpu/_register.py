@@ -3,15 +3,13 @@
 import atexit
 import enum
 import functools
-import multiprocessing.util
-import os
 import sys
 
 import torch
 import torch._tensor_str
 from torch.utils.dlpack import DLDeviceType
 
-from hostnpu import _C, _checkpoints, _compile, _distributed, _findings, npu, report
+from hostnpu import _C, _checkpoints, _compile, _distributed, _watch, npu
 
 
 def register() -> None:
@@ -21,30 +19,14 @@ def register() -> None:
         sys.modules[submodule.__name__.replace("hostnpu", "torch")] = submodule
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _checkpoints.allow_vendor_format()
-    _findings.watch_program()
     _compile.keep_inductor_off_the_device()
     _distributed.register()
     atexit.register(_C.end_program)
-    npu._lazy_call(_check_the_end_of_a_worker)
+    _watch.start()
     _print_on_the_host()
     _swap_bytes_on_the_host()
     _follow_the_deterministic_fill()
     _name_the_dlpack_device()
-    if folder := os.environ.get(report.FOLDER_VARIABLE):
-        from hostnpu.report.recorder import Recorder
-
-        npu._lazy_call(lambda: Recorder(folder).start())
-
-
-def _check_the_end_of_a_worker() -> None:
-    """A forked child of multiprocessing skips the exit handler in which the runtime checks."""
-
-    def check() -> None:
-        if multiprocessing.parent_process() is not None and not _C.ends_cleanly():
-            sys.stdout.flush()
-            os._exit(1)
-
-    multiprocessing.util.Finalize(None, check, exitpriority=-1000)
 
 
 def _swap_bytes_on_the_host() -> None:

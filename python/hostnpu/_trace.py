@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from hostnpu._autoload import extension
+from hostnpu._autoload import allocator, observer
 
 if TYPE_CHECKING:
     import torch
@@ -33,12 +33,13 @@ class Trace:
     """The launches of every thread, from when it is made until `stop`."""
 
     def __init__(self) -> None:
-        self._source = extension().Trace()
+        self._source = observer().Trace()
         self._launches: list[Launch] = []
 
     @property
     def launches(self) -> list[Launch]:
         """Oldest first. May be read while the trace is still running."""
+        observer()
         self._launches.extend(map(Launch._make, self._source.drain()))
         return self._launches
 
@@ -53,6 +54,7 @@ class Trace:
         return launches
 
     def stop(self) -> None:
+        observer()
         self._source.stop()
 
 
@@ -80,9 +82,9 @@ def record_memory_history(max_samples: int = 4096) -> None:
     """
     if max_samples < 0:
         raise ValueError(f"max_samples is {max_samples}; it must not be negative")
-    extension().record_memory_history(max_samples)
+    allocator().record_memory_history(max_samples)
 
 
 def memory_history(device: int = 0) -> list[MemorySample]:
     """The bytes that PyTorch held on `device` since `record_memory_history`, oldest first."""
-    return [MemorySample._make(sample) for sample in extension().memory_history(device)]
+    return [MemorySample._make(sample) for sample in allocator().memory_history(device)]

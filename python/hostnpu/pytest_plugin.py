@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from hostnpu import _settings
+from hostnpu import _settings, vendor
 from hostnpu._sdk import SdkError
 from hostnpu.report.model import KINDS, checked_kinds
 from hostnpu.report.pytest_watcher import FATAL_KINDS, Watcher
@@ -14,6 +14,7 @@ from hostnpu.report.pytest_watcher import FATAL_KINDS, Watcher
 _SWITCHES = {
     "npu_strict": "fail as the card would",
     "npu_fail_on_findings": "fail each test that has a finding",
+    "npu_vendor": "run the vendor's own torch_npu, if installed",
 }
 _MARKERS = [
     "npu_chips(*chips): run only on these socs or families",
@@ -38,6 +39,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     options = vars(early_config.known_args_namespace)
     if options["npu_strict"] or early_config.getini("npu_strict"):
         os.environ["HOSTNPU_STRICT"] = "1"
+    if options["npu_vendor"] or early_config.getini("npu_vendor"):
+        with _usage_errors():
+            vendor.switch_on()
     if chip := options["npu_chip"] or early_config.getini("npu_chip"):
         with _usage_errors():
             _settings.family_of(chip)

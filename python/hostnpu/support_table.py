@@ -13,7 +13,7 @@ DTypes = tuple[str, ...]
 HOST_ROUTE_NOTE = (
     "The dtypes listed are native: they run hostnpu's own kernel. Where other dtypes are refused, "
     "the list is the vendor's, for all the tensors. Elsewhere it is our kernel's, for the first "
-    "tensor: PyTorch takes the host route for the chip's other dtypes, and the C API refuses them."
+    "tensor: the chip's other dtypes take the host route, which needs PyTorch in the process."
 )
 
 
@@ -61,9 +61,18 @@ class Operator:
     """The families that have it."""
     parameters: tuple[Parameter, ...]
     implemented: bool = True
-    """Otherwise the row only says what a card refuses, and PyTorch takes the host route."""
+    """By a kernel of hostnpu's own."""
     sources: tuple[str, ...] = ()
     """Of what it says about the chips."""
+    host: str = ""
+    """The program that the host route runs for a call that no kernel serves."""
+    exported: bool = True
+    """False if it does not work and the vendor's adapter has another way without it."""
+
+    @property
+    def route(self) -> str:
+        """As in a trace, "aclnn" or "host"; or "none" if it is not implemented."""
+        return "aclnn" if self.implemented else "host" if self.host else "none"
 
     @property
     def other_dtypes(self) -> str:
@@ -107,6 +116,10 @@ class _COperator(ctypes.Structure):
         ("kinds", ctypes.c_void_p),
         ("implemented", ctypes.c_bool),
         *((name, ctypes.c_char_p) for name in ("aten", "sources")),
+        ("refusal_count", ctypes.c_size_t),
+        ("refusals", ctypes.c_void_p),
+        ("host", ctypes.c_char_p),
+        ("exported", ctypes.c_bool),
     )
 
 
@@ -164,6 +177,8 @@ def operators() -> list[Operator]:
             **{text: getattr(row, text).decode() for text in _TEXTS},
             documented=row.documented,
             implemented=row.implemented,
+            host=row.host.decode(),
+            exported=row.exported,
             sources=tuple(sorted(sources[name])),
             chips=tuple(found[name]),
             parameters=tuple(

@@ -10,9 +10,10 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from importlib.machinery import ModuleSpec
     from importlib.metadata import Distribution, DistributionFinder
+    from typing import Any
 
 NAME = "torch_npu"
 FOLDER = os.path.dirname(__file__)
@@ -30,7 +31,14 @@ def enabled() -> bool:
     setting = _setting()
     if setting in _ON or setting in _OFF:
         return setting in _ON
-    return not _real_package_installed()
+    return _real_package() is None
+
+
+def runs_vendor_adapter() -> bool:
+    """Whether set_env.sh, or `--vendor`, has pointed an installed torch_npu at our libraries."""
+    home = os.environ.get("ASCEND_HOME_PATH", "")
+    is_ours = os.path.exists(os.path.join(home, "lib64", "libhostnpu_core.so"))
+    return bool(home) and is_ours and not enabled() and _real_package() is not None
 
 
 def check_setting() -> None:
@@ -39,14 +47,14 @@ def check_setting() -> None:
         raise RuntimeError(f'HOSTNPU is "{os.environ["HOSTNPU"]}"; it accepts 0 (off) or 1 (on)')
 
 
-def _real_package_installed() -> bool:
+def _real_package() -> "ModuleSpec | None":
     for finder in sys.meta_path:
         if finder is not _Finder and hasattr(finder, "find_spec"):
             spec = finder.find_spec(NAME, None)
             # A bare folder of that name, as an uninstall may leave, has no origin.
             if spec is not None and spec.origin is not None:
-                return True
-    return False
+                return spec
+    return None
 
 
 class _Finder:
@@ -57,27 +65,33 @@ class _Finder:
     def find_spec(
         cls, name: str, path: object = None, target: object = None
     ) -> "ModuleSpec | None":
-        if name != NAME or not cls._answers():
-            return None
-        from importlib.machinery import PathFinder
+        if name == NAME and cls._decide(enabled):
+            from importlib.machinery import PathFinder
 
-        return PathFinder.find_spec(NAME, [FOLDER])
+            return PathFinder.find_spec(NAME, [FOLDER])
+        if name in (NAME, f"{NAME}._C") and cls._decide(runs_vendor_adapter):
+            from hostnpu import vendor
+
+            if name == NAME:
+                return vendor.attach_after_import(cls._decide(_real_package))
+            vendor.load_libraries()
+        return None
 
     @classmethod
     def find_distributions(cls, context: "DistributionFinder.Context") -> "Iterator[Distribution]":
         asked = (context.name or NAME).lower().replace("-", "_").replace(".", "_")
-        if asked == NAME and os.path.dirname(FOLDER) in context.path and cls._answers():
+        if asked == NAME and os.path.dirname(FOLDER) in context.path and cls._decide(enabled):
             from .metadata import StandInDistribution
 
             yield StandInDistribution()
 
     @classmethod
-    def _answers(cls) -> bool:
+    def _decide(cls, question: "Callable[[], Any]") -> "Any":
         if cls._deciding:
             return False
         cls._deciding = True
         try:
-            return enabled()
+            return question()
         finally:
             cls._deciding = False
 

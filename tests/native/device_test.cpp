@@ -1,4 +1,8 @@
+#include <unistd.h>
+
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "runtime/limits.h"
@@ -9,6 +13,22 @@ namespace {
 
 constexpr int kInvalid = ACL_ERROR_INVALID_PARAM;
 constexpr int kUnknown = ACL_ERROR_RT_PARAM_INVALID;
+
+TEST(a_thread_without_a_device_uses_the_default_of_the_file) {
+  const auto path = std::filesystem::temp_directory_path() / concat("acl_", getpid(), ".json");
+  const auto init_with = [&](const char* device) {
+    std::ofstream(path) << R"({"dump": {}, "defaultDevice": {"default_device": )" << device << "}}";
+    const aclError status = aclInit(path.c_str());
+    std::filesystem::remove(path);
+    return status;
+  };
+  refused(init_with(R"("first")"), kInvalid, "default_device");
+  ok(init_with(R"("1")"));
+  int32_t device = -1;
+  ok(aclrtGetDevice(&device));
+  expect_equal(device, 1);
+  ok(aclrtSynchronizeDevice());
+}
 
 TEST(init_counts_references_and_may_follow_finalisation) {
   ok(aclInit(nullptr));

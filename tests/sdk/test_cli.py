@@ -71,6 +71,16 @@ def test_ops_filters():
     assert listed("aclnnMuls", "--dtype", "torch.bfloat16") == {"aclnnMuls": ["A2", "A3", "950"]}
 
 
+def test_ops_shows_the_other_routes_on_request():
+    names = "flip", "aclnnFastGeluBackward", "aclnnMuls"
+    table = json.loads(command("ops", "--json", "--all", *names).stdout)
+    routes = {operator["name"]: operator["route"] for operator in table}
+    assert routes == {"aclnnFlip": "host", "aclnnFastGeluBackward": "none", "aclnnMuls": "aclnn"}
+    text = command("ops", "--all", *names).stdout
+    assert "On the host route: aclnnFlip\n" in text and "Not implemented: aclnnFast" in text
+    assert "aclnnFlip" not in command("ops", *names).stdout
+
+
 @pytest.mark.parametrize("option", ["--chip", "--dtype"])
 def test_ops_refuses_an_unknown_name(option):
     result = run_python("-m", "hostnpu", "ops", option, "nonsense", check=False)

@@ -18,7 +18,7 @@ from support import acl
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples/c"
-LIBRARIES = ("ascendcl", "nnopbase", "opapi", "acl_dvpp_op")
+LIBRARIES = ("ascendcl", "nnopbase", "opapi", "acl_dvpp_op", "acl_op_compiler", "hccl")
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 OUTPUTS = {
     "cast": "1 -2 0 2147483647",
@@ -90,7 +90,7 @@ def test_each_header_compiles_alone(compiler):
 def test_the_libraries_export_just_what_the_headers_declare():
     text = "".join(path.read_text() for path in (PREFIX / "include").rglob("*.h"))
     text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
-    declared = set(re.findall(r"\b((?:acl|hostnpu)\w+)\(", text))
+    declared = set(re.findall(r"\b((?:acl|Hccl|hostnpu)\w+)\(", text))
     files = [PREFIX / f"lib64/lib{library}.so" for library in LIBRARIES]
     exported = [name for file in files for name in symbols(file, "--defined-only")]
     assert sorted(exported) == sorted(declared)

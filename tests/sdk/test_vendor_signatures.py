@@ -17,6 +17,7 @@ C_TYPES = {
     "R": "aclScalarList*",
     "I": "aclIntArray*",
     "B": "aclBoolArray*",
+    "F": "aclFloatArray*",
     "i": "int64_t",
 }
 
@@ -33,3 +34,7 @@ def test_parameters(name):
     theirs = [kind.rstrip("?") for kind in VENDOR[RENAMED.get(name, name)].split(", ")]
     ours = [each.type.removeprefix("const ") for each in OPERATORS[name].parameters]
     assert ours == [C_TYPES.get(kind, kind).removeprefix("const ") for kind in theirs]
+
+
+def test_every_name_that_the_adapter_knows_has_a_row():
+    assert VENDOR.keys() <= OPERATORS.keys()

@@ -42,8 +42,9 @@ def test_cross_entropy_with_a_gradient_through_both_results():
 
     assert_matches(
         ours,
-        lambda x, target: functional.cross_entropy(x, target, label_smoothing=0.1)
-        + x.log_softmax(1),
+        lambda x, target: (
+            functional.cross_entropy(x, target, label_smoothing=0.1) + x.log_softmax(1)
+        ),
         torch.randn(ROWS, WIDTH),
         torch.randint(WIDTH, (ROWS,)),
     )

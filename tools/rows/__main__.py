@@ -5,13 +5,13 @@ from pathlib import Path
 
 from .emit import generate
 from .model import RowError
-from .read import read_rows
+from .read import read_rows, row_files
 from .vocabulary import Vocabulary
 
 
 def main(csrc: Path, output: Path) -> None:
     vocabulary = Vocabulary.of(csrc)
-    operators = read_rows(sorted(csrc.glob("ops/*.toml")), vocabulary)
+    operators = read_rows(row_files(csrc), vocabulary)
     files = {output / path: text for path, text in generate(operators, vocabulary.chips).items()}
     for stale in [path for path in output.rglob("*") if path.is_file() and path not in files]:
         stale.unlink()

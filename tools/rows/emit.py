@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 
+from . import programs
 from .model import CardRule, Formula, Forwarding, Operator, Parameter, snake_case
 
 _NOTICE = "/* Generated from hostnpu's operator rows. */\n"
+_NEEDS_PYTORCH = "It runs on the host route, which needs PyTorch in the process."
 
 
 def generate(operators: Sequence[Operator], chips: Sequence[str]) -> dict[str, str]:
@@ -18,16 +20,23 @@ def generate(operators: Sequence[Operator], chips: Sequence[str]) -> dict[str, s
         "ops/planners.cpp": _planners(operators),
         "api/opapi.cpp": _entry_points(operators, image_library=False),
         "api/acl_dvpp_op.cpp": _entry_points(operators, image_library=True),
-        "api/all_operators.h": _list_of_all(operators),
+        "api/all_operators.h": _list_of_all(_with_kernels(operators)),
+        "torch/programs.cpp": _in_namespace(
+            "programs", _includes(["torch/programs/program.h"]), programs.table(operators)
+        ),
     }
-    for path, members in _grouped(operators, "header_path"):
+    for path, members in _grouped([each for each in operators if each.exported], "header_path"):
         files[f"include/{path}"] = _header(path, members)
-    for topic, members in _grouped(operators, "topic"):
-        prototypes = (f"{_plan_prototype(each)};" for each in members if each.implemented)
+    for topic, members in _grouped(_with_kernels(operators), "topic"):
+        prototypes = (f"{_plan_prototype(each)};" for each in members)
         files[f"ops/{topic}.plans.h"] = _in_namespace(
             "ops", ["#pragma once", '#include "ops/plan.h"'], prototypes
         )
     return {path: _NOTICE + text for path, text in files.items()}
+
+
+def _with_kernels(operators: Sequence[Operator]) -> list[Operator]:
+    return [each for each in operators if each.implemented]
 
 
 def _grouped(operators: Sequence[Operator], field: str) -> list[tuple[str, list[Operator]]]:
@@ -45,7 +54,7 @@ def _includes(paths: Iterable[str]) -> list[str]:
 
 
 def _plan_includes(operators: Sequence[Operator]) -> list[str]:
-    return _includes(f"ops/{each.topic}.plans.h" for each in operators)
+    return _includes(f"ops/{each.topic}.plans.h" for each in _with_kernels(operators))
 
 
 def _c_prototypes(op: Operator) -> tuple[str, str]:
@@ -66,7 +75,8 @@ def _header(path: str, operators: Sequence[Operator]) -> str:
     parts.append('#ifdef __cplusplus\nextern "C" {\n#endif')
     for op in operators:
         notes = [op.summary, op.assumed and f"Assumed: {op.assumed}."]
-        notes.append("" if op.implemented else "hostnpu has no kernel for it.")
+        if not op.implemented:
+            notes.append(_NEEDS_PYTORCH if op.host else "hostnpu does not implement it.")
         parts.append("/* {} */\n{};\n{};".format(" ".join(filter(None, notes)), *_c_prototypes(op)))
     return "\n\n".join([*parts, "#ifdef __cplusplus\n}\n#endif", "#endif\n"])
 
@@ -84,7 +94,11 @@ def _packed(parameter: Parameter) -> str:
 
 
 def _entry_points(operators: Sequence[Operator], image_library: bool) -> str:
-    own = [(i, op) for i, op in enumerate(operators) if (op.prefix == "acldvpp") == image_library]
+    own = [
+        (number, op)
+        for number, op in enumerate(operators)
+        if op.exported and (op.prefix == "acldvpp") == image_library
+    ]
     parts = _includes(["api/objects/phases.h", *(op.header_path for _, op in own)])
     for number, op in own:
         first, second = _c_prototypes(op)
@@ -180,9 +194,10 @@ def _row(op: Operator, chips: Sequence[str]) -> tuple[list[str], str]:
     arrays += [f"constexpr Parameter k{op.stem}Parameters[] = {{", *parameters, "};"]
     texts = [op.name, f"{op.name}GetWorkspaceSize", op.topic, op.header_path, op.summary]
     texts += [op.assumed, " ".join(op.aten), "; ".join(dict.fromkeys(op.absent.values()))]
+    texts.append(op.host.text if op.host else "")
     return arrays, (
         f"    {{{', '.join(map(json.dumps, texts))},\n     {_chip_set(op.absent, chips)}, "
-        f"{json.dumps(op.implemented)}, k{op.stem}Parameters}},"
+        f"{json.dumps(op.implemented)}, {json.dumps(op.exported)}, k{op.stem}Parameters}},"
     )
 
 

@@ -13,6 +13,7 @@ from .model import (
     snake_case,
     split_name,
 )
+from .programs import substituted
 from .vocabulary import known
 
 
@@ -46,11 +47,12 @@ def _inplace(form: Operator, base: Operator) -> Operator:
         summary=f"{base.stem}, with the result in the first tensor.",
         parameters=_swapped(form, {first.name: updated, out.name: None}),
         body=Forwarding(base, arguments),
+        host=substituted(base.host, {out.name: first.name}),
     )
 
 
 def _scalar(form: Operator, base: Operator) -> Operator:
-    """A formula serves this form too. Otherwise it has a plan of its own."""
+    """A formula or a host program serves this form too. Otherwise it has a plan of its own."""
     tensors = [each for each in _inputs(base) if each.type.kind == "Tensor"]
     if len(tensors) < 2:
         raise RowError("a scalar form needs a second input tensor")
@@ -84,7 +86,8 @@ def _over_lists(*kinds: str) -> Callable[[Operator, Operator], Operator]:
             assumed="the header",
             absent={},
             parameters=_swapped(form, {**plain, **lists}),
-            body=Forwarding(base, tuple(arguments), tuple(each.name for each in listed)),
+            body=Forwarding(base, tuple(arguments), tuple(lists)),
+            host=base.host and replace(base.host, lists=tuple(lists)),
         )
 
     return step
@@ -118,6 +121,7 @@ def _with_fixed(form: Operator, fixed: dict[str, object]) -> Operator:
             summary=f"{form.summary} {name} is {value}.",
             parameters=_swapped(form, {name: None}),
             body=replace(body, arguments=tuple(arguments), lists=lists),
+            host=substituted(form.host, {name: str(value)}),
         )
     return form
 
@@ -135,5 +139,6 @@ def _renamed(form: Operator, rename: dict[str, str]) -> Operator:
                 arguments=tuple(spelled.get(x, x) for x in body.arguments),
                 lists=tuple(new if x == old else x for x in body.lists),
             ),
+            host=substituted(form.host, {old: new}),
         )
     return form

@@ -119,6 +119,19 @@ class Forwarding:
 
 
 @dataclass(frozen=True)
+class Program:
+    """What the host route runs. See programs.py."""
+
+    text: str
+    moves: bool = False
+    """It only moves elements, so the half types need no widening."""
+    resizes: tuple[str, ...] = ()
+    """The outputs whose shapes depend on values."""
+    lists: tuple[str, ...] = ()
+    """If there are any, it runs once for each position in these parameters."""
+
+
+@dataclass(frozen=True)
 class Operator:
     name: str
     topic: str
@@ -127,11 +140,19 @@ class Operator:
     assumed: str
     parameters: tuple[Parameter, ...]
     implemented: bool
+    """Whether it has a kernel of ours."""
     aten: tuple[str, ...] = ()
     absent: dict[str, str] = field(default_factory=dict)
     """The source of that fact, by chip."""
     body: Formula | Forwarding | None = None
     """None if its plan is written by hand."""
+    host: Program | None = None
+    probed: bool = False
+    """The vendor's adapter tests whether it is exported, and can do without."""
+
+    @property
+    def exported(self) -> bool:
+        return self.implemented or self.host is not None or not self.probed
 
     @property
     def prefix(self) -> str:
@@ -147,13 +168,18 @@ class Operator:
 
     @property
     def header_path(self) -> str:
-        return f"{self.prefix}op/{self.prefix}_{self.header}.h"
+        if not self.implemented and self.host is None:
+            return "aclnnop/aclnn_unimplemented.h"
+        family = "aclnn" if self.prefix == "acl" else self.prefix
+        return f"{family}op/{self.prefix}_{self.header}.h"
 
 
 def split_name(name: str) -> tuple[str, str]:
-    match = re.fullmatch(r"(aclnn|acldvpp|hostnpu)([A-Z]\w*)", name)
+    match = re.fullmatch(r"(aclnn|acldvpp|acl|hostnpu)([A-Z]\w*)", name)
     if not match:
-        raise RowError("the name must start with aclnn, acldvpp or hostnpu, and then a capital")
+        raise RowError(
+            "the name must start with aclnn, acldvpp, acl or hostnpu, and then a capital"
+        )
     return match[1], match[2]
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from . import forms
+from . import forms, programs
 from .fields import Fields, as_range, as_text
 from .model import (
     TYPES,
@@ -16,6 +16,7 @@ from .model import (
     Formula,
     Operator,
     Parameter,
+    Program,
     RowError,
     snake_case,
     split_name,
@@ -27,8 +28,8 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_SHARED_KEYS = ("summary", "header", "assumed", "formula", "result", "kernel", "card")
-_ROW_KEYS = ("parameters", "ranks", "aten", "forms", *_SHARED_KEYS)
+_SHARED_KEYS = ("summary", "header", "assumed", "formula", "result", "kernel", "host", "card")
+_ROW_KEYS = ("parameters", "ranks", "aten", "forms", "moves", "resizes", "probed", *_SHARED_KEYS)
 _FORM_KEYS = ("derive", "rename", "fixed", *_SHARED_KEYS)
 _RULE_KEYS = (
     *("source", "chips", "absent", "finding", "dtypes", "refuses", "contiguous", "same_dtype"),
@@ -36,6 +37,11 @@ _RULE_KEYS = (
 )
 _ACCESS = {None: "Read", "out": "Write", "inout": "ReadWrite"}
 _SCALAR_DTYPES = "Base|BFloat16"
+
+
+def row_files(csrc: Path) -> list[Path]:
+    """By topic. ops/host/ has the rows that only the host route serves."""
+    return sorted(csrc.glob("ops/**/*.toml"), key=lambda file: (file.stem, len(file.parts)))
 
 
 def read_rows(files: Iterable[Path], vocabulary: Vocabulary) -> list[Operator]:
@@ -85,6 +91,19 @@ def _with_parameters(operator: Operator, field: str, values: dict[str, Any]) -> 
     return replace(operator, parameters=tuple(changed))
 
 
+def _program(operator: Operator, fields: Fields) -> Program:
+    outputs = [
+        x.name for x in operator.parameters if (x.access, x.type.kind) == ("Write", "Tensor")
+    ]
+    program = Program(
+        fields.text("host").strip(),
+        fields.get("moves", False),
+        tuple(known("output in resizes:", name, outputs) for name in fields.texts("resizes")),
+    )
+    programs.Compiled(operator, program)
+    return program
+
+
 class _Reader:
     def __init__(self, topic: str, vocabulary: Vocabulary) -> None:
         self.topic = topic
@@ -107,12 +126,13 @@ class _Reader:
         operator = Operator(
             name=name,
             topic=self.topic,
-            summary=row.text("summary"),
+            summary=row.text("summary") if "kernel" in row else "",
             header=snake_case(split_name(name)[1]),
-            assumed="",
+            assumed="" if "summary" in row else "the header",
             parameters=parameters,
             implemented="kernel" in row,
             aten=row.texts("aten"),
+            probed=row.get("probed", False),
         )
         ranks = row.by_parameter("ranks", parameters, _holds_tensors)
         operator = _with_parameters(operator, "ranks", {k: as_range(v) for k, v in ranks.items()})
@@ -144,6 +164,8 @@ class _Reader:
         if operator.implemented:
             kernel = Fields("kernel", fields.get("kernel", {}), ["dtypes"])
             operator = self._with_kernel(operator, kernel)
+        if "host" in fields or "moves" in fields or "resizes" in fields:
+            operator = replace(operator, host=_program(operator, fields))
         return operator
 
     def _formula(self, operator: Operator, fields: Fields) -> Formula:

@@ -1,11 +1,16 @@
 // Initialisation, recent errors and the small utilities.
 #include "runtime/process.h"
 
+#include <filesystem>
+#include <fstream>
+#include <optional>
+
 #include "acl/acl.h"
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "base/dtype.h"
 #include "base/float16.h"
+#include "runtime/context.h"
 #include "runtime/recent_errors.h"
 
 using namespace hostnpu;
@@ -21,10 +26,27 @@ aclError last_error(const char* function, aclrtLastErrLevel level, Status (*read
   });
 }
 
+// The one setting of the JSON file that means anything here: "default_device": "0".
+std::optional<int> default_device_in(const char* path) {
+  if (path == nullptr || !std::filesystem::is_regular_file(path)) return std::nullopt;
+  std::ifstream file(path);
+  std::string token;
+  while (std::getline(file, token, '"')) {
+    if (token != "default_device") continue;
+    int device = 0;
+    if (std::getline(file, token, '"') >> device) return device;
+    fail(Status::InvalidParam, "default_device in ", path, " must be a number in quotes");
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-aclError aclInit(const char* /*configPath*/) {
-  return guarded(__func__, [] {
+aclError aclInit(const char* configPath) {
+  return guarded(__func__, [&] {
+    if (const std::optional<int> device = default_device_in(configPath)) {
+      runtime::set_default_device(*device);
+    }
     if (runtime::add_reference() > 1) {
       fail(Status::RepeatInitialize, "the runtime is already initialised, and stays usable");
     }

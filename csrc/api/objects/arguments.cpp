@@ -21,7 +21,12 @@ template <class Visit>
 void Arguments::for_each_dtype(const Visit& visit) const {
   for (int index = 0; index < count_; ++index) {
     const ops::Parameter& parameter = op_.parameters[index];
-    for (const TensorObject* object : descriptors_of(index)) visit(parameter, object->dtype);
+    for (const TensorObject* object : descriptors_of(index)) {
+      // The vendor's adapter gives an index without elements any dtype.
+      const bool is_index = parameter.kernel_dtypes.mask() == dtypes::kIndex.mask();
+      const bool is_blank = is_index && object->extent == 0 && bits_of(object->dtype) >= 8;
+      visit(parameter, is_blank ? DType::Int64 : object->dtype);
+    }
     if (parameter.kind == Kind::DType) visit(parameter, dtype(index));
     if (parameter.kind == Kind::Scalar && given_[index].pointer != nullptr) {
       visit(parameter, scalar(index).dtype());
@@ -31,7 +36,8 @@ void Arguments::for_each_dtype(const Visit& visit) const {
   }
 }
 
-Arguments::Arguments(const ops::Operator& op, const hostnpuArgument* given, Executor& executor)
+Arguments::Arguments(const ops::Operator& op, const hostnpuArgument* given, Executor& executor,
+                     Route route)
     : op_(op), given_(given), executor_(executor), count_(static_cast<int>(op.parameters.size())) {
   for (int index = 0; index < count_; ++index) {
     const ops::Parameter& parameter = op.parameters[index];
@@ -42,7 +48,7 @@ Arguments::Arguments(const ops::Operator& op, const hostnpuArgument* given, Exec
   ops::check_exists(op, chip);
   find_descriptors();
   check_card(chip);
-  check_kernel(chip);
+  route == Route::Kernel ? check_kernel(chip) : check_host(chip);
   executor.tensors.clear();
   executor.task.operands.clear();
   executor.first_bytes.clear();
@@ -95,11 +101,19 @@ void Arguments::check_card(const runtime::Chip& chip) const {
 }
 
 void Arguments::check_kernel(const runtime::Chip& chip) const {
-  if (!op_.implemented) ops::lacks("It is not implemented.");
+  if (!op_.implemented) ops::lacks("hostnpu does not implement this operator.");
   for_each_dtype([&](const ops::Parameter& parameter, DType one) {
     if (!(parameter.kernel_dtypes & chip.family->dtypes).contains(one)) {
       ops::lacks_dtype(parameter, one, chip);
     }
+  });
+}
+
+void Arguments::check_host(const runtime::Chip& chip) const {
+  const DTypeSet shared = dtypes::kBase | dtypes::kWide | dtypes::kBFloat16 | dtypes::kComplex32 |
+                          DTypeSet{DType::Float8E5M2, DType::Float8E4M3FN};
+  for_each_dtype([&](const ops::Parameter& parameter, DType one) {
+    if (!(shared & chip.family->dtypes).contains(one)) ops::lacks_dtype(parameter, one, chip);
   });
 }
 

@@ -9,11 +9,15 @@
 
 namespace hostnpu::api {
 
+enum class Route : uint8_t { Kernel, Host };
+
 // An absent list, array or string is an empty one.
 class Arguments {
  public:
   // Applies the checks, and binds the tensors to `executor`.
-  Arguments(const ops::Operator& op, const hostnpuArgument* given, Executor& executor);
+  Arguments(const ops::Operator& op, const hostnpuArgument* given, Executor& executor, Route route);
+
+  const ops::Operator& op() const { return op_; }
 
   const ops::Tensor& tensor(int index) const {
     return executor_.tensors[executor_.first_slots[index]];
@@ -56,6 +60,7 @@ class Arguments {
 
   void check_card(const runtime::Chip& chip) const;
   void check_kernel(const runtime::Chip& chip) const;
+  void check_host(const runtime::Chip& chip) const;
   void bind(const ops::Parameter& parameter, const TensorObject& object, const runtime::Chip& chip);
 
   const ops::Operator& op_;

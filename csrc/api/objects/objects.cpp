@@ -23,7 +23,11 @@ TensorObject& described(std::string_view name, const aclTensor* handle) {
   TensorObject& tensor = tensors.get(name, handle);
   if (!tensor.result_shape) return tensor;
   if (const auto shape = tensor.result_shape->get()) {
-    // The true shape is no larger on any axis, so the strides still hold.
+    // A contiguous output stays so. In any other, no axis has grown, so the strides still hold.
+    if (is_contiguous(Dims(tensor.shape), Dims(tensor.strides))) {
+      const Dims strides = contiguous_strides(*shape);
+      tensor.strides.assign(strides.begin(), strides.end());
+    }
     tensor.shape.assign(shape->begin(), shape->end());
     tensor.extent = 1;
     for (int axis = 0; axis < shape->size(); ++axis) {

@@ -4,7 +4,10 @@
 
 #include "api/boundary.h"
 #include "api/objects/aliasing.h"
+#include "api/objects/host_route.h"
 #include "ops/checks.h"
+#include "runtime/deferred_error.h"
+#include "runtime/race/check.h"
 
 namespace hostnpu::api {
 namespace {
@@ -50,28 +53,45 @@ void check_new_addresses(const Executor& executor) {
   }
 }
 
-void prepare(Executor& executor, size_t number, const hostnpuArgument* given) {
+void prepare(Executor& executor, size_t number, const hostnpuArgument* given, Route route) {
   const ops::Operator& op = ops::all_operators()[number];
-  const Arguments arguments(op, given, executor);
-  auto body = std::make_shared<PlanBody>(kPlanners[number], arguments);
+  const Arguments arguments(op, given, executor, route);
+  const Planner planner = route == Route::Kernel ? kPlanners[number] : plan_on_host;
+  auto body = std::make_shared<PlanBody>(planner, arguments);
   runtime::Task& task = executor.task;
   for (const int slot : body->plan().only_read_slots()) {
     task.operands[slot].access = runtime::Access::Read;
   }
   for (const int slot : body->plan().ignored_slots()) task.operands[slot].bytes = 0;
   if (std::vector<int> slots = endangered_inputs(executor, body->plan()); !slots.empty()) {
-    body->copy_inputs(std::move(slots), kPlanners[number], arguments, executor);
+    body->copy_inputs(std::move(slots), planner, arguments, executor);
   }
   for (const auto& [slot, shape] : body->plan().resized()) {
     arguments.descriptor(slot).result_shape = shape;
   }
   task.name = op.name;
   task.kind = runtime::TaskKind::Operator;
+  task.on_host_route = route == Route::Host;
+  task.planned_at = runtime::has_queue_threads() ? runtime::source_of_call() : nullptr;
   task.workspace_bytes = body->plan().workspace_bytes();
   task.body = std::move(body);
   executor.op = &op;
   executor.repeatable = false;
   executor.has_new_addresses = false;
+}
+
+// Our kernel serves a call if it can, and otherwise the host program does.
+void prepare(Executor& executor, size_t number, const hostnpuArgument* given) {
+  const ops::Operator& op = ops::all_operators()[number];
+  if (op.implemented || !op.has_host_program()) {
+    try {
+      return prepare(executor, number, given, Route::Kernel);
+    } catch (const Error& error) {
+      const bool is_gap = error.status() == Status::NotImplemented;
+      if (!is_gap || !op.has_host_program() || !has_host_module()) throw;
+    }
+  }
+  prepare(executor, number, given, Route::Host);
 }
 
 }  // namespace

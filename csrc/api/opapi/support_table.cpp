@@ -83,7 +83,9 @@ void visit_row(const ops::Operator& op, const runtime::FamilyInfo& chips,
                             .aten = op.aten,
                             .sources = source,
                             .refusalCount = refusals.size(),
-                            .refusals = refusals.data()};
+                            .refusals = refusals.data(),
+                            .host = op.host,
+                            .exported = op.exported};
   visitor(&row, context);
 }
 

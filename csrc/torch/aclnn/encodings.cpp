@@ -11,7 +11,7 @@
 #include "aclnnop/aclnn_sign_bits_unpack.h"
 #include "torch/aclnn/copy.h"
 #include "torch/aclnn/launch.h"
-#include "torch/device/status.h"
+#include "torch/client/status.h"
 
 namespace hostnpu::backend {
 namespace {

@@ -1,7 +1,7 @@
 #include "torch/aclnn/launch.h"
 
+#include "torch/client/status.h"
 #include "torch/device/allocator.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
 #include "torch/tensor/extent.h"
 

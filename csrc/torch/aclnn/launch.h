@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "aclnn/aclnn_base.h"
-#include "torch/device/dtype.h"
+#include "torch/client/dtype.h"
 #include "torch/device/rows.h"
 
 // The arguments of `launch` are checked against the real prototype, so include its header.

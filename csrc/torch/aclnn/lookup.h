@@ -2,7 +2,7 @@
 #pragma once
 
 #include "torch/aclnn/launch.h"
-#include "torch/device/status.h"
+#include "torch/client/status.h"
 
 namespace hostnpu::backend {
 

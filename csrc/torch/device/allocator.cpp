@@ -4,9 +4,9 @@
 #include <deque>
 
 #include "acl/acl.h"
+#include "torch/client/status.h"
 #include "torch/device/block_cache.h"
 #include "torch/device/devices.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
 
 namespace hostnpu::backend {

@@ -4,10 +4,10 @@
 #include <array>
 #include <string_view>
 
+#include "torch/client/status.h"
 #include "torch/device/chip.h"
 #include "torch/device/devices.h"
 #include "torch/device/options.h"
-#include "torch/device/status.h"
 
 namespace hostnpu::backend {
 namespace {

@@ -9,10 +9,10 @@
 #include <iostream>
 #include <mutex>
 
+#include "torch/client/status.h"
+#include "torch/client/threads.h"
 #include "torch/device/chip.h"
 #include "torch/device/options.h"
-#include "torch/device/status.h"
-#include "torch/device/threads.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -30,10 +30,6 @@ hostnpuInfo read_info() {
   hostnpuInfo info;
   check(hostnpuGetInfo(&info), "hostnpuGetInfo");
   return info;
-}
-
-void parallel_for_on_torch_threads(int64_t count, hostnpuRangeBody body, void* context) {
-  parallel_for(count, 1, [=](int64_t begin, int64_t end) { body(context, begin, end); });
 }
 
 void announce(const hostnpuInfo& info) {
@@ -65,7 +61,7 @@ void open_devices() {
     check(aclrtSetDevice(device), "aclrtSetDevice");
     check(aclrtGetCurrentContext(&contexts[device]), "aclrtGetCurrentContext");
   }
-  check(hostnpuSetParallelFor(parallel_for_on_torch_threads), "hostnpuSetParallelFor");
+  check(hostnpuSetParallelFor(parallel_for_kernels), "hostnpuSetParallelFor");
   fixed_info = read_info();
   pthread_atfork(nullptr, nullptr, [] { phase = Phase::Forked; });
   announce(fixed_info);

@@ -1,8 +1,8 @@
 #include "torch/device/event.h"
 
 #include "hostnpu/hostnpu.h"
+#include "torch/client/status.h"
 #include "torch/device/devices.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
 
 namespace hostnpu::backend {

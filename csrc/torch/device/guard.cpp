@@ -1,13 +1,13 @@
 // Devices, streams and events as c10 sees them.
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
+#include "torch/client/dtype.h"
+#include "torch/client/status.h"
 #include "torch/compat.h"
 #include "torch/device/allocator.h"
 #include "torch/device/chip.h"
 #include "torch/device/devices.h"
-#include "torch/device/dtype.h"
 #include "torch/device/event.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
 
 namespace hostnpu::backend {

@@ -3,10 +3,10 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "acl/acl.h"
+#include "torch/client/status.h"
 #include "torch/device/devices.h"
 #include "torch/device/generator.h"
 #include "torch/device/pinned_allocator.h"
-#include "torch/device/status.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {

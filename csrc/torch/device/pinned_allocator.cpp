@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "hostnpu/hostnpu.h"
+#include "torch/client/status.h"
 #include "torch/device/devices.h"
 #include "torch/device/event.h"
-#include "torch/device/status.h"
 
 namespace hostnpu::backend {
 namespace {

@@ -13,7 +13,7 @@
 #include <optional>
 #include <set>
 
-#include "torch/device/trace.h"
+#include "torch/client/trace.h"
 
 namespace hostnpu::backend {
 namespace {

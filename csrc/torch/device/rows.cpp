@@ -4,9 +4,9 @@
 
 #include <unordered_map>
 
+#include "torch/client/status.h"
 #include "torch/device/chip.h"
 #include "torch/device/devices.h"
-#include "torch/device/status.h"
 
 namespace hostnpu::backend {
 namespace {

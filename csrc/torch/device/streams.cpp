@@ -5,10 +5,10 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "torch/client/status.h"
 #include "torch/device/devices.h"
 #include "torch/device/event.h"
 #include "torch/device/options.h"
-#include "torch/device/status.h"
 
 namespace hostnpu::backend {
 namespace {

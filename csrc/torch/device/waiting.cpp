@@ -1,8 +1,5 @@
 #include "torch/device/waiting.h"
 
-#include "hostnpu/hostnpu.h"
-#include "torch/device/status.h"
-
 namespace hostnpu::backend {
 namespace {
 
@@ -12,7 +9,6 @@ void (*after_wait)(void*) = nullptr;
 }  // namespace
 
 void set_wait_hooks(void* (*before)(), void (*after)(void*)) {
-  check(hostnpuSetWaitHooks(before, after), "hostnpuSetWaitHooks");
   before_wait = before;
   after_wait = after;
 }

@@ -5,7 +5,7 @@
 
 namespace hostnpu::backend {
 
-// As hostnpuSetWaitHooks, which this also calls.
+// As hostnpuSetWaitHooks.
 void set_wait_hooks(void* (*before)(), void (*after)(void*));
 
 // For a wait outside the runtime. `wait` must not throw.

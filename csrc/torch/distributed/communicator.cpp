@@ -2,11 +2,12 @@
 
 #include <utility>
 
+#include "torch/client/status.h"
+#include "torch/client/task.h"
+#include "torch/collectives/launch.h"
 #include "torch/device/allocator.h"
 #include "torch/device/devices.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
-#include "torch/device/task.h"
 #include "torch/device/waiting.h"
 
 namespace hostnpu::backend::hccl {
@@ -16,41 +17,6 @@ constexpr int kAllRanks = -1;
 
 // A cancelled call ends at once, unless its task is still queued on a blocked stream.
 constexpr Timeout kAbortPatience = std::chrono::seconds(1);
-
-// Channel 0 is the collectives'. Each tag has two more, one for each direction. Gloo has too
-// few for that, so the largest tags share with small ones; the two ends still compare their tags.
-int channel_of(int tag) {
-  constexpr int kTags = (1 << 30) - 1;
-  return 1 + (2 * (tag % kTags));
-}
-
-int64_t lane_of(const Collective::Pairing& pairing) {
-  return (int64_t{pairing.peer} << 32) + channel_of(pairing.tag) + (pairing.sending ? 0 : 1);
-}
-
-// What a lane does for one call.
-struct LaneJob {
-  std::shared_ptr<Exchange> exchange;
-  Schedule schedule;
-  bool paired;
-  std::string refusal;
-  Timeout timeout;
-  c10::DeviceIndex device;
-  std::shared_ptr<Outcome> outcome = std::make_shared<Outcome>();
-  std::promise<void> end{};
-
-  void run(hostnpuHold* hold) {
-    try {
-      bind_device(device);  // Error messages name it.
-      exchange->run(schedule, paired, refusal, timeout);
-    } catch (...) {
-      outcome->failure = std::current_exception();
-    }
-    exchange.reset();
-    hostnpuReleaseHold(hold);
-    end.set_value();
-  }
-};
 
 }  // namespace
 
@@ -65,11 +31,7 @@ Operation::Operation(c10::Stream stream, std::vector<at::Tensor> tensors, hostnp
 
 Operation::~Operation() {
   if (!has_ended() || !outcome_->failure || outcome_->reported) return;
-  try {
-    std::rethrow_exception(outcome_->failure);
-  } catch (const std::exception& error) {
-    TORCH_WARN("A call that was never waited for has failed. ", message_of(error));
-  }
+  TORCH_WARN("A call that was never waited for has failed. ", message_of(outcome_->failure));
 }
 
 bool Operation::has_ended(Timeout patience) const {
@@ -119,35 +81,29 @@ Communicator::Communicator(Membership group, std::unique_ptr<Transport> transpor
 
 Communicator::~Communicator() { close({}); }
 
-std::shared_ptr<Operation> Communicator::start(Collective call, Timeout timeout) {
+std::shared_ptr<Operation> Communicator::start(TensorCollective& call, Timeout timeout) {
   exchange_->check_health(call.name());
   const std::optional<Collective::Pairing> pairing = call.pairing();
   const c10::Stream current = current_torch_stream(call.device());
   const c10::Stream stream =
       stream_for(current.device_index(), pairing ? pairing->peer : kAllRanks);
   wait_stream(stream, current);
+  call.set_device(stream.device_index());
 
-  const auto job = std::make_shared<LaneJob>(LaneJob{
-      exchange_, call.take_schedule(), pairing.has_value(), {}, timeout, stream.device_index()});
-  Schedule& schedule = job->schedule;
-  if (pairing) {
-    (pairing->sending ? schedule.sends : schedule.receives).front().channel =
-        channel_of(pairing->tag);
-  } else {
+  std::string refusal;
+  if (!pairing) {
     const std::lock_guard lock(mutex_);
-    job->refusal = std::exchange(refusal_, {});
+    refusal = std::exchange(refusal_, {});
   }
-  std::shared_future<void> end = job->end.get_future();
-  const auto post = [job, lane = pairing ? lane_of(*pairing) : 0](const hostnpuTaskRun& run) {
-    job->exchange->lanes().post(lane, [job, hold = run.hold] { job->run(hold); });
-  };
-  hostnpuHold* const hold = submit_task(schedule.name.c_str(), call.operands(), post,
-                                        acl_stream(stream), /*holds_memory=*/true);
+  const auto outcome = std::make_shared<Outcome>();
+  auto [hold, end] =
+      launch(exchange_, call, acl_stream(stream), std::move(refusal), timeout,
+             [outcome](std::exception_ptr error) { outcome->failure = std::move(error); });
   for (const at::Tensor& tensor : call.tensors()) {
     record_stream(tensor.storage().data_ptr(), stream);
   }
   auto operation =
-      std::make_shared<Operation>(stream, call.tensors(), hold, job->outcome, std::move(end));
+      std::make_shared<Operation>(stream, call.tensors(), hold, outcome, std::move(end));
 
   // Released after the lock: that can free a tensor or warn, and so run Python.
   std::list<std::shared_ptr<Operation>> ended;

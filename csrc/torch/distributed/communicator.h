@@ -1,9 +1,4 @@
-// Runs the calls of one group: on a stream for the program, and on a thread in fact.
-//
-// A call is a task on the group's stream, which is what traces and the race checker see. Its body
-// only passes the work to a lane, a thread that may wait for other ranks. Until the lane is done,
-// the task's hold blocks any stream that waits for the call or touches the same memory. So even a
-// program that forgets to wait gets its answer in program order.
+// Runs the calls of one process group on streams of its own, and lets other streams wait for them.
 #pragma once
 
 #include <c10/core/Stream.h>
@@ -17,9 +12,9 @@
 #include <string>
 #include <vector>
 
+#include "torch/collectives/exchange.h"
 #include "torch/device/event.h"
-#include "torch/distributed/collective.h"
-#include "torch/distributed/exchange.h"
+#include "torch/distributed/tensor_collective.h"
 
 namespace hostnpu::backend::hccl {
 
@@ -73,7 +68,7 @@ class Communicator {
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator();
 
-  std::shared_ptr<Operation> start(Collective call, Timeout timeout);
+  std::shared_ptr<Operation> start(TensorCollective& call, Timeout timeout);
 
   // Keeps the reason for the ranks that may be waiting in a collective that was refused here.
   void note_refusal(std::string_view reason);

@@ -6,10 +6,10 @@
 #include <string>
 #include <utility>
 
+#include "torch/client/status.h"
+#include "torch/collectives/gloo_transport.h"
 #include "torch/compat.h"
-#include "torch/device/status.h"
 #include "torch/distributed/communicator.h"
-#include "torch/distributed/gloo_transport.h"
 #include "torch/distributed/work.h"
 
 namespace hostnpu::backend::hccl {
@@ -28,13 +28,13 @@ constexpr Timeout kShutdownPatience = std::chrono::seconds(10);
 
 // c10d passes lists where it once allowed several devices to a process.
 template <class T>
-const T& only(const Collective& call, const std::vector<T>& list) {
+const T& only(const TensorCollective& call, const std::vector<T>& list) {
   TORCH_CHECK(list.size() == 1, call.name(), ": Expected one tensor or list, but got ", list.size(),
               error_line(ErrorCode::DistributedParameter));
   return list.front();
 }
 
-void check_pairs(const Collective& call, size_t outputs, size_t inputs) {
+void check_pairs(const TensorCollective& call, size_t outputs, size_t inputs) {
   TORCH_CHECK(outputs == inputs, call.name(), ": Got ", outputs, " outputs for ", inputs, " inputs",
               error_line(ErrorCode::DistributedParameter));
 }
@@ -45,7 +45,7 @@ Tensors flatten(const TensorLists& lists) {
   return tensors;
 }
 
-double premul_factor(const Collective& call, const c10d::ReduceOp& op) {
+double premul_factor(const TensorCollective& call, const c10d::ReduceOp& op) {
   const auto* given = dynamic_cast<const c10d::PreMulSumSupplement*>(op.supplement_.get());
   TORCH_CHECK(given != nullptr, call.name(), ": ReduceOp.PREMUL_SUM needs a factor",
               error_line(ErrorCode::DistributedParameter));
@@ -53,7 +53,7 @@ double premul_factor(const Collective& call, const c10d::ReduceOp& op) {
                                         : given->double_factor;
 }
 
-Reducer reducer_of(const Collective& call, const c10d::ReduceOp& op) {
+Reducer reducer_of(const TensorCollective& call, const c10d::ReduceOp& op) {
   using Op = c10d::ReduceOp;
   switch (op.op_) {
     case Op::SUM:
@@ -95,22 +95,24 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   void abort() override { communicator_.abort(); }
 
   Handle broadcast(Tensors& tensors, const c10d::BroadcastOptions& options) override {
-    return collective("broadcast", OpType::BROADCAST, tensors, options, [&](Collective& call) {
-      const int root = call.root(options.rootRank);
-      const Buffer buffer = call.open(only(call, tensors), rank_ == root ? kRead : kWrite);
-      if (rank_ == root) call.send_to_all(buffer);
-      call.receive(root, buffer);
-    });
+    return collective(
+        "broadcast", OpType::BROADCAST, tensors, options, [&](TensorCollective& call) {
+          const int root = call.root(options.rootRank);
+          const Buffer buffer = call.open(only(call, tensors), rank_ == root ? kRead : kWrite);
+          if (rank_ == root) call.send_to_all(buffer);
+          call.receive(root, buffer);
+        });
   }
 
   Handle allreduce(Tensors& tensors, const c10d::AllreduceOptions& options) override {
-    return collective("all_reduce", OpType::ALLREDUCE, tensors, options, [&](Collective& call) {
-      const Reducer reducer = reducer_of(call, options.reduceOp);
-      for (const at::Tensor& tensor : tensors) {
-        const Buffer buffer = call.update(tensor);
-        call.reduce({reducer, {buffer}, buffer});
-      }
-    });
+    return collective("all_reduce", OpType::ALLREDUCE, tensors, options,
+                      [&](TensorCollective& call) {
+                        const Reducer reducer = reducer_of(call, options.reduceOp);
+                        for (const at::Tensor& tensor : tensors) {
+                          const Buffer buffer = call.update(tensor);
+                          call.reduce({reducer, {buffer}, buffer});
+                        }
+                      });
   }
 
   Handle allreduce_coalesced(Tensors& tensors,
@@ -123,7 +125,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   }
 
   Handle reduce(Tensors& tensors, const c10d::ReduceOptions& options) override {
-    return collective("reduce", OpType::REDUCE, tensors, options, [&](Collective& call) {
+    return collective("reduce", OpType::REDUCE, tensors, options, [&](TensorCollective& call) {
       const bool is_root = call.root(options.rootRank) == rank_;
       const at::Tensor& tensor = only(call, tensors);
       const Buffer buffer = is_root ? call.update(tensor) : call.read(tensor);
@@ -135,7 +137,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   Handle allgather(TensorLists& outputs, Tensors& inputs,
                    const c10d::AllgatherOptions& options) override {
     return collective("all_gather", OpType::ALLGATHER, flatten(outputs), options,
-                      [&](Collective& call) {
+                      [&](TensorCollective& call) {
                         call.send_to_all(call.read(only(call, inputs)));
                         call.receive_from_each(call.open_each(only(call, outputs), kWrite));
                       });
@@ -146,7 +148,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
                              const c10d::AllgatherOptions& options) override {
     const Tensors results = flatten(outputs);
     return collective(
-        "all_gather", OpType::ALLGATHER_COALESCED, results, options, [&](Collective& call) {
+        "all_gather", OpType::ALLGATHER_COALESCED, results, options, [&](TensorCollective& call) {
           for (const at::Tensor& input : inputs) call.send_to_all(call.read(input));
           if (!call.expect(std::cmp_equal(outputs.size(), size_), "it has ", outputs.size(),
                            " lists of outputs for ", size_, " ranks")) {
@@ -168,7 +170,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   Handle all_gather_single_coalesced(Tensors& outputs, Tensors& inputs,
                                      const c10d::AllgatherOptions& options) override {
     return collective(
-        "all_gather", OpType::_ALLGATHER_BASE, outputs, options, [&](Collective& call) {
+        "all_gather", OpType::_ALLGATHER_BASE, outputs, options, [&](TensorCollective& call) {
           check_pairs(call, outputs.size(), inputs.size());
           for (size_t index = 0; index < inputs.size(); ++index) {
             const Buffer input = call.read(inputs[index]);
@@ -180,16 +182,18 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle gather(TensorLists& outputs, Tensors& inputs,
                 const c10d::GatherOptions& options) override {
-    return collective("gather", OpType::GATHER, flatten(outputs), options, [&](Collective& call) {
-      const int root = call.root(options.rootRank);
-      call.send(root, call.read(only(call, inputs)));
-      if (rank_ == root) call.receive_from_each(call.open_each(only(call, outputs), kWrite));
-    });
+    return collective("gather", OpType::GATHER, flatten(outputs), options,
+                      [&](TensorCollective& call) {
+                        const int root = call.root(options.rootRank);
+                        call.send(root, call.read(only(call, inputs)));
+                        if (rank_ == root)
+                          call.receive_from_each(call.open_each(only(call, outputs), kWrite));
+                      });
   }
 
   Handle gather_single(at::Tensor& output, at::Tensor& input,
                        const c10d::GatherOptions& options) override {
-    return collective("gather", OpType::GATHER, {output}, options, [&](Collective& call) {
+    return collective("gather", OpType::GATHER, {output}, options, [&](TensorCollective& call) {
       const int root = call.root(options.rootRank);
       call.send(root, call.read(input));
       if (rank_ == root) call.receive_from_each(call.split(call.write(output), input.numel()));
@@ -198,7 +202,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle scatter(Tensors& outputs, TensorLists& inputs,
                  const c10d::ScatterOptions& options) override {
-    return collective("scatter", OpType::SCATTER, outputs, options, [&](Collective& call) {
+    return collective("scatter", OpType::SCATTER, outputs, options, [&](TensorCollective& call) {
       const int root = call.root(options.rootRank);
       if (rank_ == root) call.send_to_each(call.open_each(only(call, inputs), kRead));
       call.receive(root, call.write(only(call, outputs)));
@@ -208,7 +212,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   Handle reduce_scatter(Tensors& outputs, TensorLists& inputs,
                         const c10d::ReduceScatterOptions& options) override {
     return collective(
-        "reduce_scatter", OpType::REDUCE_SCATTER, outputs, options, [&](Collective& call) {
+        "reduce_scatter", OpType::REDUCE_SCATTER, outputs, options, [&](TensorCollective& call) {
           std::vector<Buffer> parts = call.open_each(only(call, inputs), kRead);
           keep_own_part(call, options.reduceOp, std::move(parts), only(call, outputs));
         });
@@ -224,7 +228,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   Handle reduce_scatter_single_coalesced(Tensors& outputs, Tensors& inputs,
                                          const c10d::ReduceScatterOptions& options) override {
     const OpType type = OpType::_REDUCE_SCATTER_BASE;
-    return collective("reduce_scatter", type, outputs, options, [&](Collective& call) {
+    return collective("reduce_scatter", type, outputs, options, [&](TensorCollective& call) {
       check_pairs(call, outputs.size(), inputs.size());
       for (size_t index = 0; index < inputs.size(); ++index) {
         const at::Tensor& output = outputs[index];
@@ -236,17 +240,18 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   Handle alltoall(Tensors& outputs, Tensors& inputs,
                   const c10d::AllToAllOptions& options) override {
-    return collective("all_to_all", OpType::ALLTOALL, outputs, options, [&](Collective& call) {
-      call.send_to_each(call.open_each(inputs, kRead));
-      call.receive_from_each(call.open_each(outputs, kWrite));
-    });
+    return collective("all_to_all", OpType::ALLTOALL, outputs, options,
+                      [&](TensorCollective& call) {
+                        call.send_to_each(call.open_each(inputs, kRead));
+                        call.receive_from_each(call.open_each(outputs, kWrite));
+                      });
   }
 
   Handle all_to_all_single(at::Tensor& output, at::Tensor& input, std::vector<int64_t>& output_rows,
                            std::vector<int64_t>& input_rows,
                            const c10d::AllToAllOptions& options) override {
     return collective("all_to_all", OpType::ALLTOALL_BASE, {output}, options,
-                      [&](Collective& call) {
+                      [&](TensorCollective& call) {
                         call.send_to_each(call.split_rows(input, kRead, input_rows));
                         call.receive_from_each(call.split_rows(output, kWrite, output_rows));
                       });
@@ -254,7 +259,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
   // Comparing their calls already makes the ranks meet.
   Handle barrier(const c10d::BarrierOptions& options) override {
-    return collective("barrier", OpType::BARRIER, {}, options, [&](Collective& call) {
+    return collective("barrier", OpType::BARRIER, {}, options, [&](TensorCollective& call) {
       if (!options.device_ids.empty()) {
         call.set_device(static_cast<c10::DeviceIndex>(options.device_ids.front()));
       } else if (bound_device_id_ && bound_device_id_->is_privateuseone()) {
@@ -264,21 +269,15 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   }
 
   Handle send(Tensors& tensors, int destination, int tag) override {
-    Collective call("send", size_);
-    call.pair_with(destination, /*sending=*/true, tag);
-    const Buffer buffer = call.read(only(call, tensors));
-    call.agree_on(buffer.count, buffer.dtype);
-    call.send(destination, buffer);
-    return start(std::move(call), OpType::SEND, tensors, options_->timeout);
+    TensorCollective call("send", size_);
+    call.pair_with(destination, /*sending=*/true, tag, call.read(only(call, tensors)));
+    return start(call, OpType::SEND, tensors, options_->timeout);
   }
 
   Handle recv(Tensors& tensors, int source, int tag) override {
-    Collective call("recv", size_);
-    call.pair_with(source, /*sending=*/false, tag);
-    const Buffer buffer = call.write(only(call, tensors));
-    call.agree_on(buffer.count, buffer.dtype);
-    call.receive(source, buffer);
-    return start(std::move(call), OpType::RECV, tensors, options_->timeout);
+    TensorCollective call("recv", size_);
+    call.pair_with(source, /*sending=*/false, tag, call.write(only(call, tensors)));
+    return start(call, OpType::RECV, tensors, options_->timeout);
   }
 
   Handle recvAnysource(Tensors& /*tensors*/, int /*tag*/) override {
@@ -306,7 +305,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
   template <class CallOptions, class Describe>
   Handle collective(std::string_view name, OpType type, const Tensors& results,
                     const CallOptions& options, const Describe& describe) {
-    Collective call(name, size_);
+    TensorCollective call(name, size_);
     try {
       describe(call);
     } catch (const c10::Error& error) {
@@ -315,20 +314,20 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
     }
     ++sequence_;
     const Timeout timeout = options.timeout > kNoTimeout ? options.timeout : options_->timeout;
-    auto work = start(std::move(call), type, results, timeout);
+    auto work = start(call, type, results, timeout);
     if (!options.asyncOp) work->complete();
     return work;
   }
 
-  c10::intrusive_ptr<Work> start(Collective call, OpType type, const Tensors& results,
+  c10::intrusive_ptr<Work> start(TensorCollective& call, OpType type, const Tensors& results,
                                  Timeout timeout) {
-    Work::Operations operations{communicator_.start(std::move(call), timeout)};
+    Work::Operations operations{communicator_.start(call, timeout)};
     auto work = c10::make_intrusive<Work>(rank_, type, sequence_, std::move(operations), results);
     if (batch_) batch_->push_back(work);
     return work;
   }
 
-  void keep_own_part(Collective& call, const c10d::ReduceOp& op, std::vector<Buffer> parts,
+  void keep_own_part(TensorCollective& call, const c10d::ReduceOp& op, std::vector<Buffer> parts,
                      const at::Tensor& output) const {
     const Buffer buffer = call.write(output);
     call.expect(buffer.count == parts[rank_].count, "the output has ", buffer.count,

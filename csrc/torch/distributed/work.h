@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "torch/client/task.h"
 #include "torch/device/streams.h"
-#include "torch/device/task.h"
 #include "torch/distributed/communicator.h"
 
 namespace hostnpu::backend::hccl {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "torch/client/status.h"
+#include "torch/client/threads.h"
 #include "torch/device/allocator.h"
-#include "torch/device/status.h"
-#include "torch/device/threads.h"
 #include "torch/host/sparse.h"
 #include "torch/tensor/extent.h"
 

@@ -4,7 +4,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty_strided.h>
 
-#include "torch/device/task.h"
+#include "torch/client/task.h"
 #include "torch/host/meta.h"
 #include "torch/rules/boxed_tensors.h"
 #include "torch/rules/schema.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "torch/client/status.h"
 #include "torch/device/chip.h"
-#include "torch/device/status.h"
 #include "torch/rules/boxed_tensors.h"
 #include "torch/rules/per_operator.h"
 #include "torch/rules/schema.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "torch/device/status.h"
+#include "torch/client/status.h"
 #include "torch/host/decompositions.h"
 #include "torch/host/route.h"
 #include "torch/rules/composites.h"

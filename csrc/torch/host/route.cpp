@@ -3,10 +3,10 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
+#include "torch/client/status.h"
+#include "torch/client/task.h"
 #include "torch/device/chip.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
-#include "torch/device/task.h"
 #include "torch/host/capacity.h"
 #include "torch/host/queued.h"
 #include "torch/host/reach.h"

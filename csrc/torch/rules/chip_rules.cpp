@@ -3,8 +3,9 @@
 #include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <c10/util/StringUtil.h>
 
+#include "torch/client/dtype.h"
+#include "torch/client/fallback.h"
 #include "torch/device/chip.h"
-#include "torch/device/dtype.h"
 #include "torch/device/options.h"
 #include "torch/rules/boxed_tensors.h"
 #include "torch/rules/per_operator.h"
@@ -140,8 +141,7 @@ void ChipRules::report_fallback() const {
               "' has no kernel in torch_npu and would run on the CPU, which "
               "TORCH_NPU_FALLBACK_CPU_DISABLE=1 forbids.",
               error_line(ErrorCode::Unsupported));
-  report(HOSTNPU_FINDING_FALLBACK,
-         name_ + " has no kernel in torch_npu: a card would wait, and run it on the CPU.");
+  report(HOSTNPU_FINDING_FALLBACK, fallback_finding(name_));
 }
 
 void ChipRules::report_if_untested(const at::Tensor& tensor) const {

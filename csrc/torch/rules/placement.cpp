@@ -2,7 +2,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "torch/device/status.h"
+#include "torch/client/status.h"
 #include "torch/rules/schema.h"
 
 namespace hostnpu::backend {

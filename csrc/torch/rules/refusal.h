@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "torch/device/status.h"
+#include "torch/client/status.h"
 
 namespace hostnpu::backend {
 

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <string>
 
+#include "torch/client/task.h"
 #include "torch/device/streams.h"
-#include "torch/device/task.h"
 #include "torch/tensor/extent.h"
 #include "torch/tensor/factories.h"
 

@@ -1,7 +1,7 @@
 #include "torch/tensor/extent.h"
 
-#include "torch/device/dtype.h"
-#include "torch/device/status.h"
+#include "torch/client/dtype.h"
+#include "torch/client/status.h"
 
 namespace hostnpu::backend {
 

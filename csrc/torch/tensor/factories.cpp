@@ -15,10 +15,10 @@
 #include <torch/library.h>
 
 #include "acl/acl.h"
+#include "torch/client/status.h"
 #include "torch/compat.h"
 #include "torch/device/allocator.h"
 #include "torch/device/devices.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
 #include "torch/rules/chip_rules.h"
 #include "torch/tensor/uninitialized.h"

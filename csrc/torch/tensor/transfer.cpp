@@ -8,13 +8,13 @@
 #include <array>
 
 #include "torch/aclnn/copy.h"
+#include "torch/client/dtype.h"
+#include "torch/client/status.h"
+#include "torch/client/task.h"
 #include "torch/device/chip.h"
 #include "torch/device/devices.h"
-#include "torch/device/dtype.h"
 #include "torch/device/pinned_allocator.h"
-#include "torch/device/status.h"
 #include "torch/device/streams.h"
-#include "torch/device/task.h"
 #include "torch/rules/chip_rules.h"
 #include "torch/tensor/extent.h"
 #include "torch/tensor/factories.h"

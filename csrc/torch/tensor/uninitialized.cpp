@@ -6,8 +6,8 @@
 #include <atomic>
 #include <limits>
 
+#include "torch/client/task.h"
 #include "torch/device/streams.h"
-#include "torch/device/task.h"
 #include "torch/tensor/extent.h"
 
 namespace hostnpu::backend {

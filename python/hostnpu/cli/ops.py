@@ -26,8 +26,9 @@ _DTYPE_ALIASES = {
 
 _NO_MATCH = (
     "No native operator matches. The names are aclnn's, as in Convolution; "
-    "PyTorch's other operators run on the host route."
+    "PyTorch's other operators run on the host route. --all lists the other aclnn operators too."
 )
+_OTHER_ROUTES = {"host": "On the host route", "none": "Not implemented"}
 
 
 def add_parser(subparsers: Any) -> None:
@@ -35,6 +36,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("name", nargs="*", help="only operators with this in their name")
     parser.add_argument("--chip", type=_family, help="only this chip: a family or a soc string")
     parser.add_argument("--dtype", type=_dtype, help="only operators that take this dtype")
+    parser.add_argument("--all", action="store_true", help="also those without a native kernel")
     parser.add_argument("--json", action="store_true", help="print JSON, with every parameter")
     parser.set_defaults(run=run)
 
@@ -45,12 +47,13 @@ def run(arguments: argparse.Namespace) -> None:
     chosen = []
     for operator in support_table.operators():
         having = [chip for chip in chips if _takes(operator, chip, arguments.dtype)]
-        if operator.implemented and having and any(part in operator.name.lower() for part in parts):
+        wanted = operator.implemented or arguments.all
+        if wanted and having and any(part in operator.name.lower() for part in parts):
             chosen.append(_on_chips(operator, having))
     if arguments.json:
         print(json.dumps([_as_json(operator) for operator in chosen], indent=2))
     else:
-        print("\n".join(_table(chosen)) if chosen else _NO_MATCH)
+        print("\n".join(_listing(chosen)) if chosen else _NO_MATCH)
 
 
 def _bare(name: str) -> str:
@@ -77,7 +80,16 @@ def _as_json(operator: Operator) -> dict[str, Any]:
         **dataclasses.asdict(operator),
         "dtypes": {chip: operator.dtypes(chip) for chip in operator.chips},
         "other_dtypes": operator.other_dtypes,
+        "route": operator.route,
     }
+
+
+def _listing(operators: list[Operator]) -> Iterator[str]:
+    for route, heading in _OTHER_ROUTES.items():
+        if names := [operator.name for operator in operators if operator.route == route]:
+            yield textwrap.fill(f"{heading}: {', '.join(names)}", 100) + "\n"
+    if native := [operator for operator in operators if operator.implemented]:
+        yield from _table(native)
 
 
 def _table(operators: list[Operator]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hostnpu import _settings
+from hostnpu import _settings, vendor
 from hostnpu._sdk import SdkError
 from hostnpu.report import page, rank, records, text
 from hostnpu.report.model import (
@@ -43,6 +43,7 @@ def add_parser(subparsers: Any) -> None:
         help="a soc or a family; repeat it, or separate with commas, to compare several",
     )
     add("--strict", action="store_true", help="fail as the card would")
+    add("--vendor", action="store_true", help="run the vendor's own torch_npu, if installed")
     add("--json", type=Path, metavar="FILE", help="write the report as JSON")
     add("--html", type=Path, metavar="FILE", help="write the report as one HTML page")
     add(
@@ -72,6 +73,8 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         if fatal_kinds and not planned[0]["check"]:
             raise ValueError("cannot fail on findings, because HOSTNPU_CHECK=0 records none")
         files = _files(arguments, command)
+        if arguments.vendor:
+            vendor.switch_on()
     except (ValueError, SdkError) as error:
         parser.exit(2, f"hostnpu run: {error}\n")
 
@@ -79,7 +82,7 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     doubts: list[str] = []
     with Supervisor() as supervisor:
         for asked in planned:
-            settings = {"HOSTNPU": "1", "HOSTNPU_CHIP": asked["chip"]}
+            settings = {"HOSTNPU": "0" if arguments.vendor else "1", "HOSTNPU_CHIP": asked["chip"]}
             status, processes = supervisor.run(command, settings)
             report["runs"].append(_finished_run(asked, status, processes))
             for record in processes:

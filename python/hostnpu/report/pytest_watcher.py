@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 import pytest
 
 from hostnpu import _findings, _settings
-from hostnpu._autoload import extension
+from hostnpu._autoload import observer
 from hostnpu._text import printable
 from hostnpu.report import text
 from hostnpu.report.model import Finding, describe
@@ -26,14 +26,15 @@ class _Message(TypedDict):
 
 
 def _uses_device() -> bool:
-    backend = sys.modules.get("hostnpu._C")
-    return backend is not None and bool(backend.is_initialized())
+    if "hostnpu._watch" not in sys.modules:
+        return False
+    return bool(sys.modules["torch"].npu.is_initialized())
 
 
 def _unraised_errors() -> Iterator[str]:
     while True:
         try:
-            extension().take_unraised_error()
+            observer().take_unraised_error()
             return
         except RuntimeError as error:
             yield f"hostnpu: no call has raised this error: {error}"
@@ -67,7 +68,7 @@ class Watcher:
         if _uses_device():
             self._outside_tests += self._take_new()
             self._complaints += _unraised_errors()
-            extension().order_finished_work()
+            observer().order_finished_work()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -91,7 +92,7 @@ class Watcher:
             report.longrepr = "\n".join(map(printable, "\n".join(reasons).splitlines()))
             vars(report).pop("wasxfail", None)  # With it, pytest would not count the failure.
         if report.when == "teardown":
-            extension().order_finished_work()
+            observer().order_finished_work()
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -15,7 +15,8 @@ from pathlib import Path
 import torch
 
 import hostnpu
-from hostnpu import _C, _findings, report
+from hostnpu import _findings, report
+from hostnpu._autoload import observer
 from hostnpu.report.model import Memory, Operator, Record, Stream, describe, describe_settings
 from hostnpu.report.timeline import Timeline
 
@@ -53,7 +54,7 @@ class Recorder:
         """Saves at once: a process that leaves no record would count as one without a device."""
         self._save(complete=False)
         if self._path.exists():
-            _C.start_journal(os.fsencode(self._path.with_suffix(report.JOURNAL_SUFFIX)))
+            observer().start_journal(os.fsencode(self._path.with_suffix(report.JOURNAL_SUFFIX)))
         threading.Thread(target=self._save_periodically, name="hostnpu", daemon=True).start()
         atexit.register(self.finish)
         # A forked child of multiprocessing runs these, but not atexit.

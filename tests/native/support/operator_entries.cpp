@@ -42,9 +42,9 @@ std::vector<OperatorEntry> read_entries() {
   std::vector<OperatorEntry> entries{HOSTNPU_FOR_EACH_OPERATOR(ENTRY)};
   const auto note = [](const hostnpuOperator* row, void* context) {
     auto& all = *static_cast<std::vector<OperatorEntry>*>(context);
+    if (!row->exists || !row->implemented) return;
     const auto entry = std::ranges::find(all, row->name, &OperatorEntry::name);
     expect(entry != all.end());
-    if (!row->exists || !row->implemented) return;
     entry->chips = row->chips;
     entry->parameters.assign(row->parameters, row->parameters + row->parameterCount);
     entry->kinds.assign(row->kinds, row->kinds + row->parameterCount);

@@ -17,6 +17,11 @@ inline constexpr std::string_view kPackedAttention =
     "*=5x4x38 key=7x2x38 value=7x2x38 pse=null attenMask=3x4 dropMask=256 paddingMask=null "
     "softmaxOut=null inputLayout=TND queryEnds=2,5 keyEnds=4,7";
 
+inline constexpr std::string_view kSeedInTensors = "seed=1 offset=1";
+inline constexpr std::string_view kPlainAttentionV4 =
+    "queryRope=null keyRope=null dScaleQ=null dScaleK=null dScaleV=null dScaleGrad=null "
+    "dScaleOut=null sink=null gradQueryRope=null gradKeyRope=null gradSink=null pseType=1";
+
 inline constexpr Sample kSamples[] = {
     {"acldvppToDtype", "*=3x5x38 normalize=1 dtype=4"},
     {"aclnnAddRmsNorm", "gamma=38"},
@@ -34,7 +39,10 @@ inline constexpr Sample kSamples[] = {
      "reduction=mean ignoreIndex=1 lseSquareScaleForZloss=0 zloss=null lseForZloss=null "
      "gradZloss=null"},
     {"aclnnDropoutDoMask", "mask=16"},
-    {"aclnnDropoutGenMaskV2", "shape=3,38 mask=16"},
+    {"aclnnDropoutGenMask", "shape=3,38 mask=16"},
+    {"aclnnDropoutGenMaskV2Tensor", kSeedInTensors},
+    {"aclnnDropoutV3", "noiseShape=null mask=16"},
+    {"aclnnDropoutV3Tensor", kSeedInTensors},
     {"aclnnEmbeddingDenseBackward", "indices=3 numWeights=5"},
     {"aclnnDynamicQuant", "smoothScales=38"},
     {"aclnnFlashAttention", "headNum=4 sparseMode=1"},
@@ -42,6 +50,8 @@ inline constexpr Sample kSamples[] = {
      "*=2x4x5x38 key=2x2x7x38 value=2x2x7x38 pse=5x7 attenMask=5x7 dropMask=256 paddingMask=null "
      "inputLayout=BNSD softmaxOut=null"},
     {"aclnnFlashAttentionScoreGrad", "gradKey=2x2x7x38 gradValue=2x2x7x38"},
+    {"aclnnFlashAttentionScoreGradV4", kPlainAttentionV4},
+    {"aclnnFlashAttentionScoreV4", kPlainAttentionV4},
     {"aclnnFlashAttentionUnpadding", kPackedAttention},
     {"aclnnFlashAttentionUnpadding", "gradKey=7x2x38 gradValue=7x2x38 gradPse=null"},
     {"aclnnFlashAttentionVarLen", kPackedAttention},
@@ -51,7 +61,10 @@ inline constexpr Sample kSamples[] = {
     {"aclnnGroupedMatmul",
      "*=null x=3x5+4x5 weight=5x38+5x38 bias=38+38 out=3x38+4x38 groupType=-1"},
     {"aclnnIndex", "self=3x5x7 indices=38+38"},
+    {"aclnnInplaceAddmm", "mat1=3x5 mat2=5x38"},
+    {"aclnnInplaceNormalTensor", kSeedInTensors},
     {"aclnnInplaceUniform", "to=2"},
+    {"aclnnInplaceUniformTensor", kSeedInTensors},
     {"aclnnLayerNorm", "normalizedShape=38"},
     {"aclnnMatmul", "self=2x3x5 mat2=5x38"},
     {"aclnnMaxPool2d", "self=3x7x38 kernelSize=3,2 stride=2"},

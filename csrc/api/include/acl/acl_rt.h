@@ -259,6 +259,44 @@ aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
 aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count,
                           aclrtStream stream);
 
+/* ---- The system ---- */
+
+typedef enum aclCANNPackageName HOSTNPU_ENUM_BASE {
+  ACL_PKG_NAME_CANN = 0,
+  ACL_PKG_NAME_RUNTIME = 1,
+  ACL_PKG_NAME_COMPILER = 2,
+  ACL_PKG_NAME_HCCL = 3,
+  ACL_PKG_NAME_TOOLKIT = 4,
+  ACL_PKG_NAME_OPP = 5,
+  ACL_PKG_NAME_OPP_KERNEL = 6,
+  ACL_PKG_NAME_DRIVER = 7,
+} aclCANNPackageName;
+
+typedef struct aclCANNPackageVersion {
+  char version[128];
+  char majorVersion[64];
+  char minorVersion[64];
+  char releaseVersion[64];
+  char patchVersion[64];
+  char reserved[128];
+} aclCANNPackageVersion;
+
+/* "9.0.0". Fails for the driver. */
+aclError aclsysGetCANNVersion(aclCANNPackageName name, aclCANNPackageVersion* version);
+
+/* Results are always repeatable here, so options from 0 to 15 are only kept, for the process. */
+typedef enum aclSysParamOpt HOSTNPU_ENUM_BASE {
+  ACL_OPT_DETERMINISTIC = 0,
+} aclSysParamOpt;
+
+aclError aclrtGetSysParamOpt(aclSysParamOpt opt, int64_t* value);
+aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value);
+aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
+
+/* These change nothing: no operator times out, and overflow is not recorded. */
+aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
+aclError aclrtSetStreamOverflowSwitch(aclrtStream stream, uint32_t flag);
+
 /* ---- Virtual memory ---- */
 
 typedef void* aclrtDrvMemHandle;

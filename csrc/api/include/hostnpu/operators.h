@@ -63,11 +63,13 @@ typedef struct hostnpuOperator {
   size_t parameterCount;
   const hostnpuParameter* parameters;
   const hostnpuParameterKind* kinds; /* One for each parameter. */
-  bool implemented;
+  bool implemented;                  /* By a kernel of hostnpu's own. */
   const char* aten;    /* PyTorch's operators that a card runs on it, with spaces between. */
   const char* sources; /* Of what the row says about these chips, or "". */
   size_t refusalCount;
   const hostnpuRefusal* refusals;
+  const char* host; /* What the host route runs where no kernel serves a call, or "". */
+  bool exported;    /* False if the vendor's adapter must not find it, as it does not work. */
 } hostnpuOperator;
 
 /* The row is valid during the call only; its strings are static. */

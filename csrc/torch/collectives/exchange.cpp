@@ -1,0 +1,104 @@
+#include "torch/collectives/exchange.h"
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+
+#include "torch/client/status.h"
+
+namespace hostnpu::backend::hccl {
+namespace {
+
+bool overlap(const Buffer& a, const Buffer& b) {
+  return a.data < b.data + b.bytes() && b.data < a.data + a.bytes();
+}
+
+}  // namespace
+
+void Exchange::run(const Schedule& schedule, bool paired, std::string_view refusal,
+                   Timeout timeout) {
+  check_health(schedule.name);
+  try {
+    if (paired) {
+      agree_with_peer(schedule, group_, *transport_, timeout);
+      transport_->exchange(schedule.sends, schedule.receives, timeout);
+    } else {
+      agree_with_all(schedule, refusal, group_, *transport_, timeout);
+      transfer(schedule, timeout);
+    }
+  } catch (const Disagreement&) {
+    throw;
+  } catch (const std::exception& error) {
+    const std::string reason =
+        c10::str(schedule.passed, " failed on rank ", group_.global_ranks[group_.rank],
+                 ". Another rank may have ended, or not made its call within the timeout of ",
+                 timeout.count(), " ms. The transport says: ", message_of(error));
+    fail(reason);
+    C10_THROW_ERROR(DistBackendError, reason);
+  }
+}
+
+void Exchange::transfer(const Schedule& schedule, Timeout timeout) {
+  std::vector<Message> sends;
+  std::vector<Message> receives;
+  std::vector<Buffer> own_sources;
+  std::vector<Buffer> own_targets;
+  std::list<std::vector<std::byte>> copies;
+
+  const auto stays_put = [&](const Message& receive, const Buffer& source) {
+    return receive.peer == group_.rank && receive.buffer.data == source.data &&
+           std::ranges::any_of(schedule.sends, [&](const Message& send) {
+             return send.peer == group_.rank && send.buffer.data == source.data;
+           });
+  };
+  for (Message send : schedule.sends) {
+    Buffer& source = send.buffer;
+    if (source.count == 0) continue;
+    // An input is copied only if an output overwrites it, as in an all-to-all in place.
+    if (std::ranges::any_of(schedule.receives, [&](const Message& receive) {
+          return overlap(receive.buffer, source) && !stays_put(receive, source);
+        })) {
+      source.data = copies.emplace_back(source.data, source.data + source.bytes()).data();
+    }
+    send.peer == group_.rank ? own_sources.push_back(source) : sends.push_back(send);
+  }
+  for (const Message& receive : schedule.receives) {
+    if (receive.buffer.count == 0) continue;
+    receive.peer == group_.rank ? own_targets.push_back(receive.buffer)
+                                : receives.push_back(receive);
+  }
+
+  transport_->exchange(sends, receives, timeout);
+  for (size_t index = 0; index < own_sources.size(); ++index) {
+    const Buffer& source = own_sources[index];
+    if (own_targets[index].data != source.data) {
+      std::memcpy(own_targets[index].data, source.data, source.bytes());
+    }
+  }
+  for (const Reduction& reduction : schedule.reductions) {
+    hccl::run(reduction, group_.size(), *transport_, timeout);
+  }
+}
+
+void Exchange::abort() {
+  fail("it was shut down");
+  transport_->abort();
+}
+
+void Exchange::fail(std::string reason) {
+  const std::lock_guard lock(mutex_);
+  if (failure_.empty()) failure_ = std::move(reason);
+}
+
+std::string Exchange::failure() {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+void Exchange::check_health(const std::string& name) {
+  const std::string reason = failure();
+  TORCH_CHECK_WITH(DistBackendError, reason.empty(), name,
+                   ": The process group can no longer be used, because ", reason);
+}
+
+}  // namespace hostnpu::backend::hccl

@@ -1,0 +1,40 @@
+// Moves the data of a group's calls. A queued task shares it, and so may outlive the group.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "torch/collectives/agreement.h"
+#include "torch/collectives/collective.h"
+#include "torch/collectives/lanes.h"
+
+namespace hostnpu::backend::hccl {
+
+class Exchange {
+ public:
+  Exchange(Membership group, std::unique_ptr<Transport> transport)
+      : group_(std::move(group)), transport_(std::move(transport)) {}
+
+  Lanes& lanes() { return lanes_; }
+
+  // Waits for the other ranks, so it belongs on a lane.
+  void run(const Schedule& schedule, bool paired, std::string_view refusal, Timeout timeout);
+
+  // Why an earlier call has failed, or nothing. The second throws if one has.
+  std::string failure();
+  void check_health(const std::string& name);
+  void abort();
+
+ private:
+  void transfer(const Schedule& schedule, Timeout timeout);
+  void fail(std::string reason);
+
+  Membership group_;
+  std::unique_ptr<Transport> transport_;
+  Lanes lanes_;
+  std::mutex mutex_;
+  std::string failure_;  // After one, the ranks may be out of step for good.
+};
+
+}  // namespace hostnpu::backend::hccl

@@ -1,0 +1,68 @@
+#include "torch/collectives/launch.h"
+
+#include <utility>
+
+#include "torch/client/status.h"
+#include "torch/client/task.h"
+
+namespace hostnpu::backend::hccl {
+namespace {
+
+// Channel 0 is the collectives'. Each tag has two more, one for each direction. Gloo has too
+// few for that, so the largest tags share with small ones; the two ends still compare their tags.
+int channel_of(int tag) {
+  constexpr int kTags = (1 << 30) - 1;
+  return 1 + (2 * (tag % kTags));
+}
+
+int64_t lane_of(const Collective::Pairing& pairing) {
+  return (int64_t{pairing.peer} << 32) + channel_of(pairing.tag) + (pairing.sending ? 0 : 1);
+}
+
+// What a lane does for one call.
+struct LaneJob {
+  std::shared_ptr<Exchange> exchange;
+  Schedule schedule;
+  bool paired;
+  std::string refusal;
+  Timeout timeout;
+  int32_t device;
+  std::function<void(std::exception_ptr)> on_failure;
+  std::promise<void> end{};
+
+  void run(hostnpuHold* hold) {
+    try {
+      check(aclrtSetDevice(device), "aclrtSetDevice");  // Error messages name it.
+      exchange->run(schedule, paired, refusal, timeout);
+    } catch (...) {
+      on_failure(std::current_exception());
+    }
+    exchange.reset();
+    hostnpuReleaseHold(hold);
+    end.set_value();
+  }
+};
+
+}  // namespace
+
+Launched launch(std::shared_ptr<Exchange> exchange, Collective& call, aclrtStream stream,
+                std::string refusal, Timeout timeout,
+                std::function<void(std::exception_ptr)> on_failure) {
+  const std::optional<Collective::Pairing> pairing = call.pairing();
+  const auto job = std::make_shared<LaneJob>(
+      LaneJob{std::move(exchange), call.take_schedule(), pairing.has_value(), std::move(refusal),
+              timeout, call.device(), std::move(on_failure)});
+  Schedule& schedule = job->schedule;
+  if (pairing) {
+    (pairing->sending ? schedule.sends : schedule.receives).front().channel =
+        channel_of(pairing->tag);
+  }
+  std::shared_future<void> end = job->end.get_future();
+  const auto post = [job, lane = pairing ? lane_of(*pairing) : 0](const hostnpuTaskRun& run) {
+    job->exchange->lanes().post(lane, [job, hold = run.hold] { job->run(hold); });
+  };
+  return {submit_task(schedule.name.c_str(), call.operands(), post, stream, /*holds_memory=*/true),
+          std::move(end)};
+}
+
+}  // namespace hostnpu::backend::hccl

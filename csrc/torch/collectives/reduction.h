@@ -1,0 +1,34 @@
+// Reductions: what the vendor's library accepts, and how each is made of Gloo's all-reduce.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "torch/collectives/transport.h"
+
+namespace hostnpu::backend::hccl {
+
+struct Reducer {
+  std::string_view name;  // As in torch.distributed.ReduceOp.
+  Combine combine = Combine::Sum;
+  bool averages = false;
+  bool scales = false;  // By `factor`, which may differ between ranks, before the sum.
+  double factor = 1;
+};
+
+// The inputs, end to end, are combined over all ranks. `output` gets the part from `first` on.
+struct Reduction {
+  Reducer reducer;
+  std::vector<Buffer> inputs;
+  Buffer output;
+  int64_t first = 0;
+};
+
+// What the simulated chip can reduce. `call` is for the message.
+bool is_reducible(c10::ScalarType dtype);
+[[noreturn]] void refuse_reduction(std::string_view call, c10::ScalarType dtype);
+void check_reducer(std::string_view call, const Reducer& reducer, c10::ScalarType dtype);
+
+void run(const Reduction& reduction, int ranks, Transport& transport, Timeout timeout);
+
+}  // namespace hostnpu::backend::hccl
