@@ -79,6 +79,14 @@ CASES = {
     "aclnnUpsampleNearest1d": ((X[None], [8]), X[None].repeat_interleave(2, -1)),
     "aclnnUpsampleNearest2d": ((IMAGE, [5, 8]), IMAGE.repeat_interleave(2, -1)),
     "aclnnMaskedScale": ((X, MASK, 2.0), 2 * X * MASK),
+    "aclnnFakeQuantPerChannelAffineCachemask": (
+        (X, torch.full([3], 0.25), torch.zeros(3).int(), 0, 0, 3),
+        ((X * 4).round().clamp(max=3) / 4, X < 0.875),
+    ),
+    "aclnnFakeQuantPerTensorAffineCachemask": (
+        (X, torch.tensor(0.25), torch.tensor(0).int(), 1.0, 0, 3),
+        ((X * 4).round().clamp(max=3) / 4, X < 0.875),
+    ),
     "aclnnAddV3": ((2, X, 3), 2 + 3 * X),
 }
 
@@ -110,6 +118,16 @@ def test_a_seed_in_a_tensor_gives_the_same_numbers(name, plain, tensors):
     _C.launch(tensors, second, *plain[:-2], seed, offset, 4)
     _C.launch(tensors, third, *plain[:-2], seed, offset, 8)
     assert first.tolist() == second.tolist() != third.tolist()
+
+
+def test_fused_adam():
+    weight = X.clone()
+    weight.grad = X.sin()
+    torch.optim.Adam([weight], lr=0.1, weight_decay=0.5).step()
+    lists = [[each.npu()] for each in (X, weight.grad, 0 * X, 0 * X)]
+    options = None, None, 0.1, 0.9, 0.999, 0.5, 1e-8, False, False
+    _C.launch("aclnnFusedAdam", *lists, None, [torch.ones(()).npu()], *options)
+    torch.testing.assert_close(lists[0][0].cpu(), weight)
 
 
 def test_a_dtype_that_the_kernel_lacks():

@@ -47,6 +47,8 @@ aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value) {
 
 aclError aclrtSetOpExecuteTimeOut(uint32_t /*timeout*/) { return ACL_SUCCESS; }
 
+aclError aclrtSetOpWaitTimeout(uint32_t /*timeout*/) { return ACL_SUCCESS; }
+
 aclError aclrtSetStreamOverflowSwitch(aclrtStream stream, uint32_t flag) {
   return guarded(__func__, [&] {
     api::check_range("flag", flag, 0U, 1U);

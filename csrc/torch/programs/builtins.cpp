@@ -1,5 +1,6 @@
 // The functions that host programs have besides PyTorch's operators.
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros_like.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -90,8 +91,23 @@ Value recur(Given given) {
     return call_aten(
         name, {{given[1], given[3], given[4], given[5], given[6], 0.0, true, given[7], given[8]}});
   }
-  return call_aten(name, {{given[1], given[2].toTensor().to(c10::kLong), given[3], given[4],
-                           given[5], given[6], 0.0, true, given[7]}});
+  const at::Tensor sizes = given[2].toTensor().to(c10::kLong);
+  const auto on_packed = [&](const at::Tensor& rows) {
+    return call_aten(name,
+                     {{rows, sizes, given[3], given[4], given[5], given[6], 0.0, true, given[7]}});
+  };
+  if (name != "lstm") return on_packed(given[1].toTensor());
+  // For an LSTM, the vendor's adapter keeps the padding of the input and of the output.
+  const at::Tensor input =
+      given[1].toTensor().reshape({sizes.numel(), -1, given[1].toTensor().size(-1)});
+  const at::Tensor is_step = at::arange(input.size(1)).lt(sizes.unsqueeze(1));
+  Values results = on_packed(input.masked_select(is_step.unsqueeze(2)).view({-1, input.size(2)}))
+                       .toListRef()
+                       .vec();
+  const at::Tensor rows = results[0].toTensor();
+  results[0] = rows.new_zeros({input.size(0), input.size(1), rows.size(1)})
+                   .masked_scatter(is_step.unsqueeze(2), rows);
+  return list_of(results);
 }
 
 Value rounded(Given given) {

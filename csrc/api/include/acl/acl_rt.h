@@ -295,6 +295,7 @@ aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 
 /* These change nothing: no operator times out, and overflow is not recorded. */
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
+aclError aclrtSetOpWaitTimeout(uint32_t timeout);
 aclError aclrtSetStreamOverflowSwitch(aclrtStream stream, uint32_t flag);
 
 /* ---- Virtual memory ---- */
