@@ -137,6 +137,7 @@ namespace dtypes {
 inline constexpr DTypeSet kBool{DType::Bool};
 inline constexpr DTypeSet kInt8{DType::Int8};
 inline constexpr DTypeSet kUInt8{DType::UInt8};
+inline constexpr DTypeSet kInt16{DType::Int16};
 inline constexpr DTypeSet kInt32{DType::Int32};
 inline constexpr DTypeSet kInt64{DType::Int64};
 inline constexpr DTypeSet kUInt64{DType::UInt64};
@@ -145,6 +146,8 @@ inline constexpr DTypeSet kBFloat16{DType::BFloat16};
 inline constexpr DTypeSet kFloat{DType::Float};
 inline constexpr DTypeSet kDouble{DType::Double};
 inline constexpr DTypeSet kComplex32{DType::Complex32};
+inline constexpr DTypeSet kComplex64{DType::Complex64};
+inline constexpr DTypeSet kComplex128{DType::Complex128};
 inline constexpr DTypeSet kInt4{DType::Int4};
 
 inline constexpr DTypeSet kIndex = kInt32 | kInt64;

@@ -35,6 +35,8 @@ enum class Status : int {
   Internal = 500000,
   Race = 500001,
   ReportTimeout = 507012,
+  AiCoreFault = 507015,
+  AiCpuFault = 507018,
   KernelFault = 507035,
   StreamTimeout = 507046,
   OperatorInternal = 561000,

@@ -17,6 +17,8 @@ const char* name_of(Format format) {
       return "HWCN";
     case Format::NDHWC:
       return "NDHWC";
+    case Format::FRACTAL_NZ:
+      return "FRACTAL_NZ";
     case Format::NCDHW:
       return "NCDHW";
     case Format::NC:
@@ -29,10 +31,10 @@ const char* name_of(Format format) {
 
 }  // namespace
 
-bool is_plain(Format format) { return name_of(format) != nullptr; }
+bool is_plain(Format format) { return name_of(format) != nullptr && format != Format::FRACTAL_NZ; }
 
 std::ostream& operator<<(std::ostream& stream, Format format) {
-  if (is_plain(format)) return stream << name_of(format);
+  if (name_of(format) != nullptr) return stream << name_of(format);
   return stream << "number " << static_cast<int>(format);
 }
 

@@ -113,15 +113,59 @@ Plan addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Sca
     plan.ignores(mat1);
     plan.ignores(mat2);
   } else {
-    plan.then([=](const Memory& memory) {
-      kernels::matmul(kernels::Matmul{memory(out), memory(mat1), memory(mat2), memory(addend),
-                                      static_cast<float>(alpha.real()),
-                                      static_cast<float>(beta.real())});
-    });
+    plan.then(
+        [=, a = with_batch_of(mat1, out), b = with_batch_of(mat2, out)](const Memory& memory) {
+          kernels::matmul(kernels::Matmul{memory(out), memory(a), memory(b), memory(addend),
+                                          static_cast<float>(alpha.real()),
+                                          static_cast<float>(beta.real())});
+        });
     plan.works_in_place(self);
   }
   if (!addend) plan.ignores(self);
   return plan;
+}
+
+Plan baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
+             const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  return addmm(self, batch1, batch2, beta, alpha, out, cube_math_type);
+}
+
+// The sum of the products is one product of the matrices side by side.
+Plan addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
+            const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  require_shape(batch2, {batch1.shape[0], batch1.shape[2], batch2.shape[2]});
+  const int64_t depth = batch1.shape[0] * batch1.shape[2];
+  Plan plan;
+  const Tensor wide = plan.contiguous(batch1.transpose(0, 1), batch1.dtype);
+  const Tensor tall = plan.contiguous(batch2, batch2.dtype);
+  plan.append(addmm(self, wide.view({batch1.shape[1], depth}), tall.view({depth, batch2.shape[2]}),
+                    beta, alpha, out, cube_math_type));
+  return plan;
+}
+
+Plan mv(const Tensor& self, const Tensor& vec, const Tensor& out, int8_t cube_math_type) {
+  return matmul(self, vec, out, cube_math_type);
+}
+
+Plan addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& alpha,
+           const Scalar& beta, const Tensor& out, int8_t cube_math_type) {
+  return addmm(self.unsqueeze(self.rank()), mat, vec.unsqueeze(1), beta, alpha, out.unsqueeze(1),
+               cube_math_type);
+}
+
+Plan matmul_weight_nz(const Tensor& self, const Tensor& mat2, const Tensor& out,
+                      int8_t cube_math_type) {
+  return matmul(self, mat2, out, cube_math_type);
+}
+
+Plan batch_mat_mul_weight_nz(const Tensor& self, const Tensor& mat2, const Tensor& out,
+                             int8_t cube_math_type) {
+  return matmul(self, mat2, out, cube_math_type);
+}
+
+Plan addmm_weight_nz(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+                     const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  return addmm(self, mat1, mat2, beta, alpha, out, cube_math_type);
 }
 
 }  // namespace hostnpu::ops

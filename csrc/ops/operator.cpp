@@ -26,9 +26,9 @@ std::vector<Format> formats_of(const CardRule& rule) {
   return formats;
 }
 
-std::string not_implemented(const Parameter& parameter, DType dtype, const runtime::Chip& chip) {
-  const DTypeSet accepted =
-      parameter.kernel_dtypes & card_dtypes(parameter, *chip.family) & chip.family->dtypes;
+std::string not_implemented(const Parameter& parameter, DType dtype, const runtime::Chip& chip,
+                            DTypeSet among) {
+  const DTypeSet accepted = among & card_dtypes(parameter, *chip.family) & chip.family->dtypes;
   return concat(parameter.name, " not implemented for ", dtype, " on ", chip.soc,
                 accepted.empty() ? "" : concat(", should be in dtype support list ", accepted),
                 '.');
@@ -75,12 +75,16 @@ void check_exists(const Operator& op, const runtime::Chip& chip) {
 
 void check_dtype(const Parameter& parameter, DType dtype, const runtime::Chip& chip) {
   if (card_dtypes(parameter, *chip.family).contains(dtype)) return;
+  constexpr std::string_view kRemedy = " Cast it to one of those.";
+  const DTypeSet usual = dtypes::kBase | dtypes::kBFloat16;
   for (const CardRule& rule : parameter.card) {
-    if (rule.chips.contains(*chip.family) && rule.refused.contains(dtype)) {
-      refuse(not_implemented(parameter, dtype, chip), " This is ", rule.source, '.');
-    }
+    const bool breaks =
+        rule.dtypes.empty() ? rule.refused.contains(dtype) : !rule.dtypes.contains(dtype);
+    if (!rule.finding || !breaks || !rule.chips.contains(*chip.family)) continue;
+    refuse(not_implemented(parameter, dtype, chip, usual), kRemedy, " (", rule.source, ')');
   }
-  refuse(not_implemented(parameter, dtype, chip));
+  const DTypeSet own = parameter.kernel_dtypes;
+  refuse(not_implemented(parameter, dtype, chip, own.empty() ? usual : own), kRemedy);
 }
 
 void check_format(const Parameter& parameter, Format format, const runtime::Chip& chip) {
@@ -122,7 +126,7 @@ void check_value(const Parameter& parameter, int64_t value, const runtime::Chip&
 }
 
 void lacks_dtype(const Parameter& parameter, DType dtype, const runtime::Chip& chip) {
-  lacks(not_implemented(parameter, dtype, chip));
+  lacks(not_implemented(parameter, dtype, chip, parameter.kernel_dtypes));
 }
 
 void check_kernel_rank(const Parameter& parameter, size_t rank) {

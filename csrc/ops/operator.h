@@ -39,8 +39,8 @@ struct Range {
 struct CardRule {
   runtime::FamilySet chips;
   const char* source;
-  bool finding =
-      false;          // Outside strict mode, PyTorch reports `refused` and computes all the same.
+  // Outside strict mode, PyTorch reports another dtype and computes all the same.
+  bool finding = false;
   DTypeSet dtypes{};  // The only ones accepted.
   DTypeSet refused{};
   DTypeSet contiguous{};            // The dtypes in which it must be contiguous.
@@ -56,6 +56,7 @@ struct Parameter {
   Kind kind;
   runtime::Access access;
   bool optional;
+  bool narrows;            // As cubeMathType allows.
   Range ranks;             // Those for which the operator has a meaning, up to kMaxRank.
   DTypeSet kernel_dtypes;  // Those that our kernel has.
   std::span<const CardRule> card;
@@ -74,6 +75,7 @@ struct Operator {
   runtime::FamilySet absent_on;
   bool implemented;  // By a kernel of ours.
   bool exported;
+  bool moves;  // It computes nothing, unless it changes the dtype.
   std::span<const Parameter> parameters;
 
   bool has_host_program() const { return *host != '\0'; }

@@ -112,8 +112,8 @@ Plan dropout_do_mask(const Tensor& self, const Tensor& mask, double p, const Ten
   return dropout_v3_grad(self, mask, p == 1 ? 0 : 1 / (1 - p), out);
 }
 
-Plan dropout_v3(const Tensor& self, const OptionalTensor& noise_shape, double p, int64_t seed,
-                int64_t offset, const Tensor& out, const Tensor& mask) {
+Plan dropout_v3(const Tensor& self, const OptionalTensor& noise_shape, double p, uint64_t seed,
+                uint64_t offset, const Tensor& out, const Tensor& mask) {
   if (noise_shape) lacks("noiseShape is given, but must be null.");
   Plan plan;
   plan.append(dropout_gen_mask(std::array{self.numel()}, p, seed, offset, mask));
@@ -122,21 +122,21 @@ Plan dropout_v3(const Tensor& self, const OptionalTensor& noise_shape, double p,
 }
 
 Plan inplace_normal_tensor(const Tensor& self, float mean, float std, const Tensor& seed,
-                           const Tensor& offset, int64_t offset_intragraph) {
+                           const Tensor& offset, uint64_t offset_intragraph) {
   return seeded_on_device(seed, offset, offset_intragraph, [=](int64_t key, int64_t position) {
     return inplace_normal(self, mean, std, key, position);
   });
 }
 
 Plan inplace_uniform_tensor(const Tensor& self, double from, double to, const Tensor& seed,
-                            const Tensor& offset, int64_t offset_intragraph) {
+                            const Tensor& offset, uint64_t offset_intragraph) {
   return seeded_on_device(seed, offset, offset_intragraph, [=](int64_t key, int64_t position) {
     return inplace_uniform(self, from, to, key, position);
   });
 }
 
 Plan dropout_gen_mask_v2_tensor(std::span<const int64_t> shape, double p, const Tensor& seed,
-                                const Tensor& offset, int64_t offset_intragraph,
+                                const Tensor& offset, uint64_t offset_intragraph,
                                 DType /*p_data_type*/, const Tensor& mask) {
   const std::vector<int64_t> sizes(shape.begin(), shape.end());
   return seeded_on_device(seed, offset, offset_intragraph, [=](int64_t key, int64_t position) {
@@ -145,7 +145,7 @@ Plan dropout_gen_mask_v2_tensor(std::span<const int64_t> shape, double p, const 
 }
 
 Plan dropout_v3_tensor(const Tensor& self, const OptionalTensor& noise_shape, double p,
-                       const Tensor& seed, const Tensor& offset, int64_t offset_intragraph,
+                       const Tensor& seed, const Tensor& offset, uint64_t offset_intragraph,
                        const Tensor& out, const Tensor& mask) {
   return seeded_on_device(seed, offset, offset_intragraph, [=](int64_t key, int64_t position) {
     return dropout_v3(self, noise_shape, p, key, position, out, mask);

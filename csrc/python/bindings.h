@@ -11,6 +11,7 @@ void bind_devices(py::module_& module);
 void bind_distributed(py::module_& module);
 void bind_launch(py::module_& module);
 void bind_memory(py::module_& module);
+void bind_rules(py::module_& module);
 void bind_shutdown(py::module_& module);
 
 }  // namespace hostnpu::python

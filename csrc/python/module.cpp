@@ -8,5 +8,6 @@ PYBIND11_MODULE(_C, module) {
   hostnpu::python::bind_distributed(module);
   hostnpu::python::bind_launch(module);
   hostnpu::python::bind_memory(module);
+  hostnpu::python::bind_rules(module);
   hostnpu::python::bind_shutdown(module);
 }

@@ -31,6 +31,7 @@ struct FamilyInfo {
   int max_events;             // Per device.
   bool can_saturate = false;  // The two float overflow modes.
   bool can_overflow = false;
+  bool has_hf32 = false;
 
   // What Cast does exactly only within a range: see ops/conversions.cpp.
   bool limits_narrowing_casts = false;
@@ -44,6 +45,9 @@ struct FamilyInfo {
   bool guards_saturation = false;
   bool in_api_tables = false;
   bool aclnn_only = false;
+  bool multiplies_in_float16 = false;
+  DTypeSet without_product{};
+  DTypeSet without_extremes{};
 };
 
 // Bit n stands for the family numbered n.

@@ -1,6 +1,7 @@
 // The opaque handles of the C API.
 #pragma once
 
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -23,7 +24,7 @@ class HandleSource {
   static size_t slot_of(const void* handle) { return std::bit_cast<uint64_t>(handle) % kSlots; }
 
  private:
-  static inline uint64_t serial_ = 0;
+  static std::atomic<uint64_t> serial_;
 };
 
 // T has a member `void* handle`. Freed slots are used again, so slot numbers stay small.

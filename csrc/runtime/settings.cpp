@@ -40,6 +40,11 @@ bool read_switch(const char* variable, bool fallback) {
   return read(variable, fallback, parse_switch, "0 or 1");
 }
 
+std::optional<bool> parse_numerics(std::string_view text) {
+  const std::string name = lower_case(text);
+  return name == "card" || name == "exact" ? std::optional(name == "card") : std::nullopt;
+}
+
 void read_devices(Settings& into) {
   const int installed = read("HOSTNPU_DEVICES", kDefaultDevices, parse_device_count,
                              concat("a whole number from 1 to ", kMaxDevices));
@@ -82,6 +87,7 @@ const Settings& read_environment(const Lock& /*lock*/) {
   read_isa(found);
   found.strict = read_switch("HOSTNPU_STRICT", false);
   found.check = read_switch("HOSTNPU_CHECK", true);
+  found.card_numerics = read("HOSTNPU_NUMERICS", false, parse_numerics, "exact or card");
   const auto known = std::ranges::find(readings, found);
   return known != readings.end() ? *known : readings.emplace_back(std::move(found));
 }

@@ -19,6 +19,7 @@ struct Settings {
   std::string available_isas;  // Separated by commas, best last.
   bool strict;
   bool check;
+  bool card_numerics;
 
   bool operator==(const Settings&) const = default;
 };

@@ -7,6 +7,7 @@
 #include "runtime/context.h"
 #include "runtime/race/check.h"
 #include "runtime/trace.h"
+#include "runtime/value_log.h"
 
 namespace hostnpu::runtime {
 namespace {
@@ -43,6 +44,13 @@ void bind_operands(const Lock& lock, const Task& task, Submission& submission) {
   });
 }
 
+Status fault_status(const std::exception& error) {
+  const auto* const own = dynamic_cast<const Error*>(&error);
+  const Status status = own != nullptr ? own->status() : Status::KernelFault;
+  return status == Status::AiCoreFault || status == Status::AiCpuFault ? status
+                                                                       : Status::KernelFault;
+}
+
 // What the stream's queue keeps of a task.
 struct Job {
   std::string_view name;
@@ -50,6 +58,7 @@ struct Job {
   bool skippable;
   Submission submission;
   std::shared_ptr<TracedLaunch> traced{};
+  std::shared_ptr<const OperandList> logged{};
 
   Progress operator()(Lock& lock, Stream& stream, Tick tick) {
     Progress progress = Progress::Done;
@@ -58,10 +67,11 @@ struct Job {
       try {
         progress = body->run(lock, submission);
       } catch (const std::exception& error) {
-        stream.set_fault(tick, concat(name, ": ", error.what()));
+        stream.set_fault(tick, concat(name, ": ", error.what()), fault_status(error));
       }
       if (traced) traced->duration_ns = monotonic_ns() - traced->start_ns;
     }
+    if (logged) log_values(lock, name, submission.source, *logged, submission.memory.hosts());
     submission.hold = {};  // Unless the body has handed it over, nobody else would release it.
     return progress;
   }
@@ -107,8 +117,11 @@ Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine*
       races.record(submission.memory.allocation(index), operand);
     });
   }
-  if (tracing() && (task.kind == TaskKind::Operator || task.kind == TaskKind::Host)) {
-    job.traced = trace_launch(lock, task, stream, source);
+  if (task.kind == TaskKind::Operator || task.kind == TaskKind::Host) {
+    if (tracing()) job.traced = trace_launch(lock, task, stream, source);
+    if (logs_values(lock) && !task.holds_memory) {
+      job.logged = std::make_shared<OperandList>(task.operands);
+    }
   }
   if (task.holds_memory) submission.hold = hold_for_task(lock, task.operands);
   void* const hold = submission.hold.get();

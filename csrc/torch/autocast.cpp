@@ -1,4 +1,5 @@
-// torch.autocast("npu"). torch_npu follows CUDA's policy, so the lists are PyTorch's own.
+// torch.autocast("npu"). torch_npu follows CUDA's policy, for fewer operators. So the lists are
+// PyTorch's own, less what the adapter does not register.
 //
 // The kernels are boxed, one for each policy: PyTorch's typed wrappers take half a minute to
 // compile.
@@ -9,6 +10,7 @@
 #include <span>
 
 #include "torch/rules/boxed_tensors.h"
+#include "torch/rules/tables.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -79,6 +81,7 @@ void without_autocast(const c10::OperatorHandle& op, Stack* stack) {
 template <void (*kPolicy)(const c10::OperatorHandle&, Stack&)>
 void assign(torch::Library& library, c10::ArrayRef<const char*> names) {
   for (const char* name : names) {
+    if (!adapter_autocasts(name)) continue;
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<without_autocast<kPolicy>>());
   }
 }

@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from hostnpu import _C
+
 _VENDOR_NAME = "torch_npu.utils.storage._rebuild_npu_tensor"
 
 _notice_given = False
@@ -48,6 +50,8 @@ def rebuild_npu_tensor(
         # the container that predates zip fills it only afterwards.
         device = torch.device("npu", torch.accelerator.current_device_index())
         storage._untyped_storage = storage._untyped_storage.to(device=device)
+        if not isinstance(npu_storage_info, bool) and _C.allows_tiled_formats():
+            _C.set_format(storage._untyped_storage, npu_storage_info)
     tensor: torch.Tensor = torch._utils._rebuild_tensor_v2(
         storage, storage_offset, size, stride, requires_grad, backward_hooks
     )

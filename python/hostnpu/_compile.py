@@ -1,4 +1,4 @@
-"""Lets `torch.compile` work with its default backend."""
+"""Lets `torch.compile` and fake tensors work on the device."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import functools
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from hostnpu import _C
 
 
 def keep_inductor_off_the_device() -> None:
@@ -24,3 +26,33 @@ def keep_inductor_off_the_device() -> None:
         return compile_with_inductor(self, graph, inputs, **options)
 
     torch._TorchCompileInductorWrapper.__call__ = compile_graph
+
+
+def give_fake_tensors_the_cards_strides() -> None:
+    """A compiler chooses between a view and a copy by these, so they must be the real ones."""
+    mode = torch._subclasses.FakeTensorMode
+    dispatch = mode.dispatch
+
+    @functools.wraps(dispatch)
+    def dispatch_for_npu_too(self: Any, operator: Any, *arguments: Any, **options: Any) -> Any:
+        results = dispatch(self, operator, *arguments, **options)
+        if not _gives_contiguous(operator) or not any(map(_is_permuted, tree_leaves(results))):
+            return results
+        return tree_map_only(_is_permuted, lambda x: x.new_empty(x.shape), results)
+
+    mode.dispatch = dispatch_for_npu_too
+
+
+@functools.cache
+def _gives_contiguous(operator: Any) -> bool:
+    schema = getattr(operator, "_schema", None)
+    return schema is not None and _C.gives_contiguous(schema.name, schema.overload_name)
+
+
+def _is_permuted(result: Any) -> bool:
+    return (
+        torch.is_tensor(result)
+        and result.device.type == "npu"
+        and result.layout == torch.strided
+        and not torch._prims_common.is_contiguous_or_false(result)
+    )

@@ -20,11 +20,13 @@ def register() -> None:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _checkpoints.allow_vendor_format()
     _compile.keep_inductor_off_the_device()
+    _compile.give_fake_tensors_the_cards_strides()
     _distributed.register()
     atexit.register(_C.end_program)
     _watch.start()
     _print_on_the_host()
     _swap_bytes_on_the_host()
+    _keep_formats_in_deep_copies()
     _follow_the_deterministic_fill()
     _name_the_dlpack_device()
 
@@ -40,6 +42,18 @@ def _swap_bytes_on_the_host() -> None:
             self.copy_(on_host)
 
     torch.UntypedStorage._byteswap = swap_npu_too
+
+
+def _keep_formats_in_deep_copies() -> None:
+    clone = torch.UntypedStorage.clone
+
+    def clone_npu_too(self: torch.UntypedStorage) -> torch.UntypedStorage:
+        copy = clone(self)
+        if (label := _C.format_of(self)) is not None:
+            _C.set_format(copy, label)
+        return copy
+
+    torch.UntypedStorage.clone = clone_npu_too
 
 
 def _follow_the_deterministic_fill() -> None:

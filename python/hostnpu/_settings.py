@@ -5,6 +5,8 @@ import os
 
 from hostnpu import _sdk
 
+NUMERICS = ("exact", "card")
+
 
 class Settings(ctypes.Structure):
     """hostnpuInfo, of hostnpu/hostnpu.h."""
@@ -30,6 +32,18 @@ def read() -> Settings:
     settings = Settings()
     _sdk.call("hostnpuGetInfo", ctypes.byref(settings))
     return settings
+
+
+def numerics() -> str:
+    card = ctypes.c_bool()
+    _sdk.call("hostnpuUsesCardNumerics", ctypes.byref(card))
+    return NUMERICS[card.value]
+
+
+def checked_numerics(option: str, name: str) -> str:
+    if (chosen := _unquoted(name).lower()) not in NUMERICS:
+        raise ValueError(f"{option} is {name!r}; it accepts {' or '.join(NUMERICS)}")
+    return chosen
 
 
 def family_of(chip: str) -> str:

@@ -3,6 +3,7 @@
 import atexit
 import multiprocessing.util
 import os
+import random
 import sys
 import sysconfig
 from importlib.util import find_spec
@@ -23,6 +24,18 @@ def start() -> None:
         from hostnpu.report.recorder import Recorder
 
         torch.npu._lazy_call(lambda: Recorder(folder).start())
+    if os.environ.get(report.VALUES_VARIABLE):
+        _seed_alike()
+
+
+def _seed_alike() -> None:
+    """Runs that are compared need the same random numbers. The program may still set its own."""
+    seed = report.rank() or 0
+    random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+    torch.npu.manual_seed_all(seed)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(seed)
 
 
 def _give_findings_source_lines() -> None:

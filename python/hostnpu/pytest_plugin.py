@@ -28,6 +28,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     purpose = "the chip to simulate: a soc or a family"
     group.addoption("--npu-chip", help=purpose)
     parser.addini("npu_chip", purpose)
+    purpose = "exact, or card to narrow and saturate as the chip does"
+    group.addoption("--npu-numerics", help=purpose)
+    parser.addini("npu_numerics", purpose)
     for name, purpose in _SWITCHES.items():
         group.addoption("--" + name.replace("_", "-"), action="store_true", help=purpose)
         parser.addini(name, purpose, type="bool")
@@ -42,6 +45,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if options["npu_vendor"] or early_config.getini("npu_vendor"):
         with _usage_errors():
             vendor.switch_on()
+    if numerics := options["npu_numerics"] or early_config.getini("npu_numerics"):
+        with _usage_errors():
+            os.environ["HOSTNPU_NUMERICS"] = _settings.checked_numerics("--npu-numerics", numerics)
     if chip := options["npu_chip"] or early_config.getini("npu_chip"):
         with _usage_errors():
             _settings.family_of(chip)

@@ -93,7 +93,8 @@ def test_the_libraries_export_just_what_the_headers_declare():
     declared = set(re.findall(r"\b((?:acl|Hccl|hostnpu)\w+)\(", text))
     files = [PREFIX / f"lib64/lib{library}.so" for library in LIBRARIES]
     exported = [name for file in files for name in symbols(file, "--defined-only")]
-    assert sorted(exported) == sorted(declared)
+    # The extension that gives libhccl.so its transport calls this one.
+    assert sorted(exported) == sorted([*declared, "hostnpuProvideCollectives"])
 
 
 def test_no_library_has_its_own_copy_of_the_runtimes_state():

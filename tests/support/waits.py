@@ -26,7 +26,11 @@ def waiting():
     before = _races()
     with hostnpu.expect_findings("race"), warnings.catch_warnings(), torch.npu.stream(side):
         warnings.simplefilter("ignore")
-        probe.zero_()
+        try:
+            probe.zero_()
+        except RuntimeError as error:  # In strict mode.
+            assert "race: " in str(error)
+            before = None
     outcome.waited = _races() == before
 
 

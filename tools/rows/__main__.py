@@ -3,7 +3,8 @@
 import sys
 from pathlib import Path
 
-from .emit import generate
+from . import adapter
+from .emit import generate, generate_call_rules
 from .model import RowError
 from .read import read_rows, row_files
 from .vocabulary import Vocabulary
@@ -12,7 +13,9 @@ from .vocabulary import Vocabulary
 def main(csrc: Path, output: Path) -> None:
     vocabulary = Vocabulary.of(csrc)
     operators = read_rows(row_files(csrc), vocabulary)
-    files = {output / path: text for path, text in generate(operators, vocabulary.chips).items()}
+    rules = adapter.table(csrc / "torch/rules/adapter.toml", operators, vocabulary)
+    texts = generate(operators, vocabulary.chips) | generate_call_rules(rules)
+    files = {output / path: text for path, text in texts.items()}
     for stale in [path for path in output.rglob("*") if path.is_file() and path not in files]:
         stale.unlink()
     for path, text in files.items():

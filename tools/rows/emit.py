@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from . import programs
+from .conditions import limit_code
 from .model import CardRule, Formula, Forwarding, Operator, Parameter, snake_case
 
 _NOTICE = "/* Generated from hostnpu's operator rows. */\n"
@@ -18,6 +19,7 @@ def generate(operators: Sequence[Operator], chips: Sequence[str]) -> dict[str, s
     files = {
         "ops/rows.cpp": _rows(operators, chips),
         "ops/planners.cpp": _planners(operators),
+        "ops/limits.cpp": _limits(operators),
         "api/opapi.cpp": _entry_points(operators, image_library=False),
         "api/acl_dvpp_op.cpp": _entry_points(operators, image_library=True),
         "api/all_operators.h": _list_of_all(_with_kernels(operators)),
@@ -33,6 +35,11 @@ def generate(operators: Sequence[Operator], chips: Sequence[str]) -> dict[str, s
             "ops", ["#pragma once", '#include "ops/plan.h"'], prototypes
         )
     return {path: _NOTICE + text for path, text in files.items()}
+
+
+def generate_call_rules(table: Sequence[str]) -> dict[str, str]:
+    opening = ["#include <cmath>", '#include "torch/rules/call_rules.h"']
+    return {"backend/call_rules.cpp": _NOTICE + _in_namespace("backend", opening, table)}
 
 
 def _with_kernels(operators: Sequence[Operator]) -> list[Operator]:
@@ -135,6 +142,23 @@ def _planners(operators: Sequence[Operator]) -> str:
     )
 
 
+def _limits(operators: Sequence[Operator]) -> str:
+    def array(op: Operator) -> str:
+        positions = {each.name: index for index, each in enumerate(op.parameters)}
+        limits = (limit_code(x, lambda name: (name, positions.get(name, -1))) for x in op.limits)
+        return f"constexpr bridge::Limit k{op.stem}Limits[] = {{{', '.join(limits)}}};"
+
+    spans = (f"    k{op.stem}Limits," if op.limits else "    {}," for op in operators)
+    return _in_namespace(
+        "api",
+        ["#include <cmath>", '#include "api/objects/limits.h"'],
+        [
+            *(array(op) for op in operators if op.limits),
+            *("constinit const std::span<const bridge::Limit> kLimits[] = {", *spans, "};"),
+        ],
+    )
+
+
 def _plan_prototype(op: Operator) -> str:
     return (
         f"Plan {op.plan_name}({', '.join(f'{x.plan_type} {x.plan_name}' for x in op.parameters)})"
@@ -189,6 +213,7 @@ def _row(op: Operator, chips: Sequence[str]) -> tuple[list[str], str]:
         parameters.append(
             f'    {{"{each.name}", "{each.c_type}", Kind::{each.type.kind}, '
             f"runtime::Access::{each.access}, {json.dumps(each.optional)}, "
+            f"{json.dumps(each.narrows)}, "
             f"{{{each.ranks[0]}, {each.ranks[1]}}}, {each.kernel_dtypes or '{}'}, {card}}},"
         )
     arrays += [f"constexpr Parameter k{op.stem}Parameters[] = {{", *parameters, "};"]
@@ -197,7 +222,8 @@ def _row(op: Operator, chips: Sequence[str]) -> tuple[list[str], str]:
     texts.append(op.host.text if op.host else "")
     return arrays, (
         f"    {{{', '.join(map(json.dumps, texts))},\n     {_chip_set(op.absent, chips)}, "
-        f"{json.dumps(op.implemented)}, {json.dumps(op.exported)}, k{op.stem}Parameters}},"
+        f"{json.dumps(op.implemented)}, {json.dumps(op.exported)}, {json.dumps(op.moves)}, "
+        f"k{op.stem}Parameters}},"
     )
 
 

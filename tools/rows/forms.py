@@ -85,6 +85,7 @@ def _over_lists(*kinds: str) -> Callable[[Operator, Operator], Operator]:
             header=snake_case(split_name(form.name)[1]),
             assumed="the header",
             absent={},
+            limits=(),
             parameters=_swapped(form, {**plain, **lists}),
             body=Forwarding(base, tuple(arguments), tuple(lists)),
             host=base.host and replace(base.host, lists=tuple(lists)),

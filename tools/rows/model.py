@@ -77,6 +77,20 @@ class CardRule:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """A card's rule with a condition. `code` is that condition in C++, about `names`."""
+
+    chips: tuple[str, ...]
+    source: str
+    finding: bool
+    when: str
+    names: tuple[str, ...]
+    code: str
+    remedy: str
+    fault: int
+
+
+@dataclass(frozen=True)
 class Parameter:
     name: str
     type: Type
@@ -86,6 +100,7 @@ class Parameter:
     ranks: Range = (0, MAX_RANK)
     kernel_dtypes: str | None = None
     card: tuple[CardRule, ...] = ()
+    narrows: bool = False
 
     @property
     def c_type(self) -> str:
@@ -123,8 +138,6 @@ class Program:
     """What the host route runs. See programs.py."""
 
     text: str
-    moves: bool = False
-    """It only moves elements, so the half types need no widening."""
     resizes: tuple[str, ...] = ()
     """The outputs whose shapes depend on values."""
     lists: tuple[str, ...] = ()
@@ -149,6 +162,9 @@ class Operator:
     host: Program | None = None
     probed: bool = False
     """The vendor's adapter tests whether it is exported, and can do without."""
+    moves: bool = False
+    """It only moves elements, so the half types need no widening, and nothing overflows."""
+    limits: tuple[Limit, ...] = ()
 
     @property
     def exported(self) -> bool:

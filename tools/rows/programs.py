@@ -184,7 +184,7 @@ def table(operators: Iterable[Operator]) -> list[str]:
         )
         entries.append(
             f'    {{"{operator.name}", k{operator.stem}, {len(compiled.variables)}, '
-            f"{json.dumps(program.moves)}, {', '.join(map(str, masks))}}},"
+            f"{json.dumps(operator.moves)}, {', '.join(map(str, masks))}}},"
         )
     return [
         *arrays,

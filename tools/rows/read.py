@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from . import forms, programs
+from .conditions import Condition
 from .fields import Fields, as_range, as_text
 from .model import (
     TYPES,
     CardRule,
     Formula,
+    Limit,
     Operator,
     Parameter,
     Program,
@@ -24,16 +26,19 @@ from .model import (
 from .vocabulary import Vocabulary, known
 
 if sys.version_info >= (3, 11):
-    import tomllib
+    import tomllib as tomllib
 else:
     import tomli as tomllib
 
 _SHARED_KEYS = ("summary", "header", "assumed", "formula", "result", "kernel", "host", "card")
-_ROW_KEYS = ("parameters", "ranks", "aten", "forms", "moves", "resizes", "probed", *_SHARED_KEYS)
+_ROW_KEYS = (
+    *("parameters", "ranks", "aten", "forms", "moves", "narrows", "resizes", "probed"),
+    *_SHARED_KEYS,
+)
 _FORM_KEYS = ("derive", "rename", "fixed", *_SHARED_KEYS)
 _RULE_KEYS = (
     *("source", "chips", "absent", "finding", "dtypes", "refuses", "contiguous", "same_dtype"),
-    *("ranks", "values", "formats"),
+    *("ranks", "values", "formats", "when", "remedy", "fault"),
 )
 _ACCESS = {None: "Read", "out": "Write", "inout": "ReadWrite"}
 _SCALAR_DTYPES = "Base|BFloat16"
@@ -47,7 +52,7 @@ def row_files(csrc: Path) -> list[Path]:
 def read_rows(files: Iterable[Path], vocabulary: Vocabulary) -> list[Operator]:
     operators: dict[str, Operator] = {}
     for file in files:
-        with _inside(file.name):
+        with inside(file.name):
             for operator in _Reader(file.stem, vocabulary).read(tomllib.loads(file.read_text())):
                 if earlier := operators.get(operator.stem):
                     raise RowError(f"{operator.name}: {earlier.topic}.toml has {earlier.name}")
@@ -56,7 +61,7 @@ def read_rows(files: Iterable[Path], vocabulary: Vocabulary) -> list[Operator]:
 
 
 @contextmanager
-def _inside(place: str) -> Iterator[None]:
+def inside(place: str) -> Iterator[None]:
     try:
         yield
     except (RowError, tomllib.TOMLDecodeError) as error:
@@ -97,7 +102,6 @@ def _program(operator: Operator, fields: Fields) -> Program:
     ]
     program = Program(
         fields.text("host").strip(),
-        fields.get("moves", False),
         tuple(known("output in resizes:", name, outputs) for name in fields.texts("resizes")),
     )
     programs.Compiled(operator, program)
@@ -111,11 +115,11 @@ class _Reader:
 
     def read(self, tables: dict[str, Any]) -> Iterator[Operator]:
         for name, table in tables.items():
-            with _inside(name):
+            with inside(name):
                 row = Fields("the row", table, _ROW_KEYS)
                 by_steps = {(): self._operator(name, row)}
                 for form_name, form in row.get("forms", dict[str, Any]()).items():
-                    with _inside(form_name):
+                    with inside(form_name):
                         self._add_form(form_name, form, by_steps)
             yield from by_steps.values()
 
@@ -133,7 +137,13 @@ class _Reader:
             implemented="kernel" in row,
             aten=row.texts("aten"),
             probed=row.get("probed", False),
+            moves=row.get("moves", False),
         )
+        if "narrows" in row:
+            known("parameter", "cubeMathType", [each.name for each in parameters])
+            tensors = [x.name for x in parameters if x.type.kind == "Tensor" and not x.optional]
+            narrowed = (known("tensor in narrows:", x, tensors) for x in row.texts("narrows"))
+            operator = _with_parameters(operator, "narrows", dict.fromkeys(narrowed, True))
         ranks = row.by_parameter("ranks", parameters, _holds_tensors)
         operator = _with_parameters(operator, "ranks", {k: as_range(v) for k, v in ranks.items()})
         return self._complete(operator, row)
@@ -164,7 +174,7 @@ class _Reader:
         if operator.implemented:
             kernel = Fields("kernel", fields.get("kernel", {}), ["dtypes"])
             operator = self._with_kernel(operator, kernel)
-        if "host" in fields or "moves" in fields or "resizes" in fields:
+        if "host" in fields or "resizes" in fields:
             operator = replace(operator, host=_program(operator, fields))
         return operator
 
@@ -204,14 +214,28 @@ class _Reader:
                 dtypes[each.name] = self.vocabulary.dtypes(_SCALAR_DTYPES)
         return _with_parameters(operator, "kernel_dtypes", dtypes)
 
+    def _limit(self, operator: Operator, rule: Fields, blank: CardRule) -> Limit:
+        when, remedy = (" ".join(rule.text(key).split()) for key in ("when", "remedy"))
+        condition = Condition(when, self.vocabulary)
+        names = [each.name for each in operator.parameters]
+        used = tuple(known("parameter in when:", name, names) for name in condition.names)
+        fault = rule.get("fault", 0)
+        return Limit(
+            blank.chips, blank.source, blank.finding, when, used, condition.code, remedy, fault
+        )
+
     def _with_rule(self, operator: Operator, rule: Fields) -> Operator:
         vocabulary, parameters = self.vocabulary, operator.parameters
         chips = tuple(known("chip", chip, vocabulary.chips) for chip in rule.texts("chips"))
         blank = CardRule(
             chips or tuple(vocabulary.chips), rule.text("source"), rule.get("finding", False)
         )
-        if blank.finding and not (operator.aten and "refuses" in rule):
-            raise RowError("'finding' needs 'refuses' in the rule, and 'aten' in the row")
+        if blank.finding and not any(key in rule for key in ("dtypes", "refuses", "when")):
+            raise RowError("'finding' needs 'dtypes', 'refuses' or 'when' in the rule")
+        if blank.finding and not operator.aten:
+            raise RowError("'finding' needs 'aten' in the row")
+        if "when" in rule:
+            return replace(operator, limits=(*operator.limits, self._limit(operator, rule, blank)))
         if rule.get("absent", False):
             absent = operator.absent | dict.fromkeys(blank.chips, blank.source)
             operator = replace(operator, absent=absent)

@@ -42,21 +42,10 @@ REFUSES(aclrtMemExportToShareableHandle, "sharing memory between processes")
 REFUSES(aclrtMemImportFromShareableHandle, "sharing memory between processes")
 REFUSES(aclrtMemSetPidToShareableHandle, "sharing memory between processes")
 
-// The older operator interface. Describing a call succeeds, so that the error can name the
+// Describing a call of the older operator interface succeeds, so that its error can name the
 // operator.
-aclError aclopCompileAndExecute(const char* opType) {
-  return hostnpu::api::guarded(__func__, [&] {
-    fail(hostnpu::Status::OperatorNotFound, "hostnpu does not implement ",
-         opType != nullptr ? opType : "this operator",
-         " of the older operator interface. If jit_compile or allow_internal_format is on, call "
-         "torch.npu.set_compile_mode(jit_compile=False) and set "
-         "torch.npu.config.allow_internal_format = False.");
-  });
-}
-GIVES_HANDLE(aclCreateDataBuffer)
 GIVES_HANDLE(aclCreateTensorDesc)
 GIVES_HANDLE(aclopCreateAttr)
-DOES_NOTHING(aclDestroyDataBuffer)
 DOES_NOTHING(aclDestroyTensorDesc)
 DOES_NOTHING(aclGetTensorDescDimV2)
 DOES_NOTHING(aclGetTensorDescFormat)

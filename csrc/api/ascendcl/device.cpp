@@ -3,7 +3,7 @@
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "runtime/context.h"
-#include "runtime/findings.h"
+#include "runtime/overflow.h"
 #include "runtime/settings.h"
 #include "runtime/synchronize.h"
 
@@ -88,6 +88,16 @@ aclError aclrtGetDeviceInfo(uint32_t deviceId, aclrtDevAttr attr, int64_t* value
   return guarded(__func__, [&] { required(value, "value") = attribute(deviceId, attr); });
 }
 
+aclError aclrtGetPrimaryCtxState(int32_t deviceId, uint32_t* flags, int32_t* active) {
+  return guarded(__func__, [&] {
+    int32_t& result = required(active, "active");
+    runtime::check_device(deviceId);
+    const runtime::Lock lock = runtime::lock_runtime();
+    result = runtime::device_state(lock, deviceId).default_context != nullptr ? 1 : 0;
+    if (flags != nullptr) *flags = 0;
+  });
+}
+
 aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode) {
   return guarded(__func__, [&] {
     api::check_range("mode", mode, ACL_RT_OVERFLOW_MODE_SATURATION, ACL_RT_OVERFLOW_MODE_INFNAN);
@@ -98,11 +108,7 @@ aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode) {
       fail(Status::NotSupported, chip.soc, " has only the ", saturate ? "inf/NaN" : "saturation",
            " mode");
     }
-    if (saturate) {
-      runtime::report_finding(runtime::FindingKind::Precision,
-                              "The saturation mode is not simulated: a result that a card would "
-                              "clamp to the largest finite value, or to 0, is infinity or NaN.");
-    }
+    runtime::set_saturation(saturate);
   });
 }
 

@@ -86,7 +86,9 @@ aclError hostnpuGetChipTraits(const hostnpuChipTraits** traits) {
       for (const runtime::FamilyInfo& chips : runtime::families()) {
         converted->push_back({chips.allocation_padding, chips.reduction_dtypes.mask(),
                               chips.claims_bfloat16, chips.converts_low_precision_on_host,
-                              chips.guards_saturation, chips.in_api_tables, chips.aclnn_only});
+                              chips.guards_saturation, chips.in_api_tables, chips.aclnn_only,
+                              chips.multiplies_in_float16, chips.without_product.mask(),
+                              chips.without_extremes.mask()});
       }
       return converted;
     }();

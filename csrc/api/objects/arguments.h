@@ -37,6 +37,10 @@ class Arguments {
 
   // The descriptor that one of the executor's tensors came from.
   TensorObject& descriptor(int slot) const { return *executor_.descriptors[slot]; }
+  // Of a tensor or a list of them. Null if there is none.
+  const TensorObject* first_descriptor(int index) const {
+    return descriptors_of(index).empty() ? nullptr : descriptors_of(index)[0];
+  }
 
  private:
   template <class Handle>

@@ -5,8 +5,11 @@
 #include "api/boundary.h"
 #include "api/objects/aliasing.h"
 #include "api/objects/host_route.h"
+#include "api/objects/limits.h"
 #include "ops/checks.h"
+#include "ops/narrowing.h"
 #include "runtime/deferred_error.h"
+#include "runtime/overflow.h"
 #include "runtime/race/check.h"
 
 namespace hostnpu::api {
@@ -14,34 +17,63 @@ namespace {
 
 class PlanBody final : public runtime::Body {
  public:
-  PlanBody(const Planner planner, const Arguments& given) : plan_(planner(given)) {}
+  explicit PlanBody(ops::Plan plan) : plan_(std::move(plan)) {}
 
   const ops::Plan& plan() const { return plan_; }
   std::span<const int> copied_inputs() const { return copied_inputs_; }
 
-  // Plans again, with copies in place of these inputs.
-  void copy_inputs(std::vector<int> slots, const Planner planner, const Arguments& given,
-                   Executor& executor) {
+  // Plans again, with copies in place of these inputs, and of those that the chip narrows.
+  void replace_inputs(std::vector<int> slots, std::optional<int64_t> cube_math_type,
+                      const Planner planner, const Arguments& given, Executor& executor) {
     plan_ = {};
     for (const int slot : slots) {
       const auto bytes = static_cast<int64_t>(executor.task.operands[slot].bytes);
       executor.tensors[slot] = plan_.duplicate(executor.tensors[slot], bytes);
     }
+    const ops::Operator& op = given.op();
+    for (size_t index = 0; cube_math_type && index < op.parameters.size(); ++index) {
+      if (!op.parameters[index].narrows) continue;
+      ops::Tensor& operand = executor.tensors[executor.first_slots[index]];
+      operand = ops::narrowed(plan_, operand, *cube_math_type, op.name);
+    }
     plan_.append(planner(given));
     copied_inputs_ = std::move(slots);
   }
+
+  void watch_overflow(const runtime::Task& task) { watched_ = {task.name, task.operands}; }
 
   runtime::Progress run(runtime::Lock& lock, runtime::Submission& submission) const override {
     const runtime::Unlocked unlocked(lock);
     const auto hosts = submission.memory.hosts();
     ops::Memory(hosts, hosts.back(), plan_.workspace_bytes()).run(plan_);
+    if (watched_) runtime::handle_overflow(watched_->first, watched_->second, hosts);
     return runtime::Progress::Done;
   }
 
  private:
   ops::Plan plan_;
   std::vector<int> copied_inputs_;
+  std::optional<std::pair<std::string_view, runtime::OperandList>> watched_;
 };
+
+// That of the call, if the chip then narrows some operands.
+std::optional<int64_t> narrowing_type(const Arguments& given) {
+  const std::span<const ops::Parameter> all = given.op().parameters;
+  if (std::ranges::none_of(all, &ops::Parameter::narrows)) return std::nullopt;
+  const auto index = std::ranges::find(all, "cubeMathType", &ops::Parameter::name) - all.begin();
+  const int64_t type = given.integer(static_cast<int>(index));
+  return ops::may_narrow(type) ? std::optional(type) : std::nullopt;
+}
+
+bool can_overflow(const ops::Operator& op, const runtime::OperandList& operands) {
+  if (!op.moves) return true;
+  const auto is_float = [](const auto& each) {
+    return category_of(each.dtype) == Category::Floating;
+  };
+  const auto* const first = std::ranges::find_if(operands, is_float);
+  return std::ranges::any_of(
+      operands, [&](const auto& each) { return is_float(each) && each.dtype != first->dtype; });
+}
 
 // The workspace is fixed by now, so no further input can be copied.
 void check_new_addresses(const Executor& executor) {
@@ -57,14 +89,17 @@ void prepare(Executor& executor, size_t number, const hostnpuArgument* given, Ro
   const ops::Operator& op = ops::all_operators()[number];
   const Arguments arguments(op, given, executor, route);
   const Planner planner = route == Route::Kernel ? kPlanners[number] : plan_on_host;
-  auto body = std::make_shared<PlanBody>(planner, arguments);
+  std::optional<ops::Plan> fault = apply_limits(number, arguments);
+  auto body = std::make_shared<PlanBody>(fault ? std::move(*fault) : planner(arguments));
   runtime::Task& task = executor.task;
   for (const int slot : body->plan().only_read_slots()) {
     task.operands[slot].access = runtime::Access::Read;
   }
   for (const int slot : body->plan().ignored_slots()) task.operands[slot].bytes = 0;
-  if (std::vector<int> slots = endangered_inputs(executor, body->plan()); !slots.empty()) {
-    body->copy_inputs(std::move(slots), planner, arguments, executor);
+  std::vector<int> slots = endangered_inputs(executor, body->plan());
+  const std::optional<int64_t> cube_math_type = narrowing_type(arguments);
+  if (!fault && (!slots.empty() || cube_math_type)) {
+    body->replace_inputs(std::move(slots), cube_math_type, planner, arguments, executor);
   }
   for (const auto& [slot, shape] : body->plan().resized()) {
     arguments.descriptor(slot).result_shape = shape;
@@ -74,6 +109,7 @@ void prepare(Executor& executor, size_t number, const hostnpuArgument* given, Ro
   task.on_host_route = route == Route::Host;
   task.planned_at = runtime::has_queue_threads() ? runtime::source_of_call() : nullptr;
   task.workspace_bytes = body->plan().workspace_bytes();
+  if (runtime::saturates() && can_overflow(op, task.operands)) body->watch_overflow(task);
   task.body = std::move(body);
   executor.op = &op;
   executor.repeatable = false;

@@ -56,8 +56,9 @@ void visit_row(const ops::Operator& op, const runtime::FamilyInfo& chips,
   for (const ops::Parameter& parameter : op.parameters) {
     for (const ops::CardRule& rule : parameter.card) {
       if (!rule.chips.contains(chips)) continue;
-      if (rule.finding) refusals.push_back({parameters.size(), rule.refused.mask(), rule.source});
-      documented |= parameters.empty() && !rule.dtypes.empty();
+      const DTypeSet refused = rule.dtypes.empty() ? rule.refused : dtypes::kEvery - rule.dtypes;
+      if (rule.finding) refusals.push_back({parameters.size(), refused.mask(), rule.source});
+      documented |= parameters.empty() && !rule.dtypes.empty() && !rule.finding;
       sources.insert(rule.source);
     }
     parameters.push_back(describe(parameter, chips, exists));

@@ -1,6 +1,9 @@
 // The arithmetic formulas, written on single elements for the compiler to vectorise.
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
+#include "base/float16.h"
 #include "kernels/loops/formula.h"
 
 namespace hostnpu::kernels {
@@ -44,6 +47,15 @@ const Define kTanhBackward("tanh_backward", kFloating,
 
 const Define kQuantize("quantize", types::kFloats, []<class T>(T x, T scale) -> T {
   return std::nearbyint(x / (scale != 0 ? scale : 1));
+});
+
+// To nearest even at float16's 10 stored bits, with float32's exponent (assumed).
+const Define kRoundToHf32("round_to_hf32", types::kFloats, []<class T>(T x) -> T {
+  const auto bits = std::bit_cast<uint32_t>(x);
+  return x != x ? x : std::bit_cast<T>((bits + 0xFFF + (bits >> 13 & 1)) & ~0x1FFFU);
+});
+const Define kRoundToFloat16("round_to_float16", types::kFloats, []<class T>(T x, T largest) -> T {
+  return float16_to_float(float_to_float16(std::clamp(x, -largest, largest)));
 });
 
 // The two coordinates of the pair (a, b), rotated by an angle.

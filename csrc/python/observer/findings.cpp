@@ -11,6 +11,7 @@
 #include <typeinfo>
 
 #include "hostnpu/hostnpu.h"
+#include "hostnpu/numerics.h"
 #include "python/gil.h"
 #include "python/observer/bindings.h"
 #include "python/observer/source_lines.h"
@@ -110,6 +111,9 @@ void bind_findings(py::module_& module) {
   module.def("ledger", torch::wrap_pybind_function_no_gil(findings<hostnpuVisitLedger>));
   module.def("start_journal", [](const std::string& path) {
     check(hostnpuStartJournal(path.c_str()), "hostnpuStartJournal");
+  });
+  module.def("start_value_log", [](const std::string& path) {
+    check(hostnpuStartValueLog(path.c_str()), "hostnpuStartValueLog");
   });
   module.def("set_expecting", torch::wrap_pybind_function_no_gil(set_expecting));
   module.def("take_unraised_error", torch::wrap_pybind_function_no_gil(take_unraised_error));

@@ -3,7 +3,6 @@
 #include <ATen/Context.h>
 #include <ATen/SDPBackend.h>
 #include <ATen/native/transformers/attention.h>
-#include <ATen/ops/empty_like.h>
 
 #include <cmath>
 
@@ -96,10 +95,7 @@ auto attention(const Tensor& query, const Tensor& key, const Tensor& value,
   const Tensor kept =
       dropout_p > 0 ? dropout_mask({batch, heads, length, key.size(2)}, dropout_p, dtype, device)
                     : empty({0}, c10::kByte, device);
-  // Laid out like the query, so that merging the heads afterwards is a view.
-  const Tensor out = value.size(3) == query.size(3)
-                         ? at::empty_like(query)
-                         : empty({batch, heads, length, value.size(3)}, dtype, device);
+  const Tensor out = empty({batch, heads, length, value.size(3)}, dtype, device);
   const Tensor max = empty({batch, heads, length}, c10::kFloat, device);
   const Tensor sum = empty({batch, heads, length}, c10::kFloat, device);
   launch(ACLNN(FlashAttentionScore), query, key, value, shared.pse, kept, nullptr, shared.triangle,
@@ -120,9 +116,9 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> attention_backward(
   const SharedArguments shared(query, bias, is_causal, scale);
   // With the whole log-sum-exp as a row's maximum, its sum is 1.
   const Tensor ones = empty({}, c10::kFloat, query.device().index()).fill_(1).expand_as(logsumexp);
-  const Tensor of_query = at::empty_like(query);
-  const Tensor of_key = at::empty_like(key);
-  const Tensor of_value = at::empty_like(value);
+  const Tensor of_query = empty(query.sizes(), query.scalar_type(), query.device().index());
+  const Tensor of_key = empty(key.sizes(), key.scalar_type(), key.device().index());
+  const Tensor of_value = empty(value.sizes(), value.scalar_type(), value.device().index());
   launch(ACLNN(FlashAttentionScoreGrad), query, key, value, grad, shared.pse, kept, nullptr,
          shared.triangle, repeated(logsumexp), repeated(ones), nullptr, out, nullptr, shared.scale,
          1 - dropout_p, kUnboundedWindow, shared.next_tokens, query.size(1), "BNSD", 0,

@@ -3,8 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "torch/aclnn/launch.h"
+#include "torch/aclnn/native.h"
+#include "torch/rules/answers.h"
 #include "torch/rules/boxed_tensors.h"
+#include "torch/rules/schema.h"
 #include "torch/tensor/constant.h"
 
 namespace hostnpu::backend {
@@ -76,6 +78,17 @@ class Packer {
   std::vector<at::Tensor> constants_;
   std::vector<std::shared_ptr<void>> descriptors_;
 };
+
+// For an operator whose row has its arguments, and then a result like the first.
+void answer_as_its_row(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  torch::jit::Stack arguments = torch::jit::pop(stack, op.schema().arguments().size());
+  const at::Tensor out = arguments[0].toTensor().new_empty(arguments[0].toTensor().sizes());
+  arguments.emplace_back(out);
+  launch_row(*row_of_aten(base_name(op.operator_name())), arguments);
+  stack.emplace_back(out);
+}
+
+const Registration kRowAnswer([] { register_answer("as_its_row", answer_as_its_row); });
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include "aclnnop/aclnn_convolution.h"
 #include "aclnnop/aclnn_convolution_backward.h"
 #include "torch/aclnn/native.h"
+#include "torch/device/numerics.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {
@@ -10,8 +11,6 @@ namespace {
 
 using at::Tensor;
 using c10::IntArrayRef;
-
-constexpr int8_t kAllowHf32 = 3;  // cubeMathType, as torch_npu passes it for convolutions.
 
 // Arguments from which no shape follows are left for the CPU kernel to describe.
 void require_native(bool condition) {
@@ -48,7 +47,7 @@ Tensor convolution(const Tensor& input, const Tensor& weight, const std::optiona
       result_shape(input, weight, stride, padding, dilation, transposed, output_padding, groups),
       dtype, input.device().index());
   launch(ACLNN(Convolution), input, weight, bias, stride, padding, dilation, transposed,
-         output_padding, groups, out, kAllowHf32);
+         output_padding, groups, out, convolution_math_type());
   return out;
 }
 
@@ -69,7 +68,7 @@ std::tuple<Tensor, Tensor, Tensor> convolution_backward(const Tensor& grad, cons
   const auto& [of_input, of_weight, of_bias] = results;
   launch(ACLNN(ConvolutionBackward), grad, input, weight, bias_sizes.value_or(IntArrayRef()),
          stride, padding, dilation, transposed, output_padding, groups, c10::ArrayRef<bool>(mask),
-         kAllowHf32, of_input, of_weight, of_bias);
+         convolution_math_type(), of_input, of_weight, of_bias);
   return results;
 }
 

@@ -9,7 +9,7 @@
 #include "aclnnop/aclnn_copy.h"
 #include "aclnnop/aclnn_neg.h"
 #include "torch/aclnn/launch.h"
-#include "torch/rules/chip_rules.h"
+#include "torch/rules/modes.h"
 #include "torch/tensor/constant.h"
 #include "torch/tensor/factories.h"
 

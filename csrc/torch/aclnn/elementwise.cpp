@@ -1,5 +1,7 @@
 #include "torch/aclnn/elementwise.h"
 
+#include "torch/tensor/factories.h"
+
 namespace hostnpu::backend {
 namespace {
 
@@ -57,7 +59,9 @@ void elementwise(const Forms& forms, OperatorOf<const aclTensor*> unary) {
     const bool allocates = name == forms.functional;
     register_kernel(name, [=](c10::ArrayRef<c10::IValue> arguments, Results& results) {
       const at::Tensor& self = arguments.front().toTensor();
-      const at::Tensor given = allocates ? at::Tensor() : arguments.back().toTensor();
+      const at::Tensor given = allocates
+                                   ? empty(self.sizes(), self.scalar_type(), self.device().index())
+                                   : arguments.back().toTensor();
       // Whether the output may have another dtype is for the CPU's kernel to say.
       if (!allocates && given.scalar_type() != self.scalar_type()) throw NotNative();
       at::Tensor out = iterate(given, self.scalar_type(), {self}).output();

@@ -7,8 +7,8 @@
 
 #include "torch/host/route.h"
 #include "torch/rules/boxed_tensors.h"
-#include "torch/rules/chip_rules.h"
 #include "torch/rules/gate.h"
+#include "torch/rules/modes.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -28,9 +28,16 @@ class GatedKernel final : public c10::OperatorKernel {
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
                   torch::jit::Stack* stack) {
+    gate(op).pass(*stack, Gate::Callee::Kernel,
+                  [&](Admission admission) { run(op, keys, admission, stack); });
+  }
+
+ private:
+  void run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Admission admission,
+           torch::jit::Stack* stack) const {
     const size_t count = op.schema().arguments().size();
     const auto arguments = torch::jit::last(*stack, count);
-    const auto [device, needs_host] = gate(op).admit(arguments);
+    const auto [device, needs_host] = admission;
     // The rank that Mul and Fill refuse binds the program's calls, and not those of our kernels.
     if (needs_host || (InsideKernel::active() && exceeds_operator_rank(arguments))) {
       return run_on_host(op, keys, device, stack);
@@ -46,7 +53,6 @@ class GatedKernel final : public c10::OperatorKernel {
     for (c10::IValue& result : results) stack->push_back(std::move(result));
   }
 
- private:
   const Gate& gate(const c10::OperatorHandle& op) {
     if (gate_.load(std::memory_order_acquire) == nullptr) gate_ = &Gate::of(op);
     return *gate_;

@@ -1,4 +1,5 @@
-// The statistics that a forward pass saves have the dtype of the parameters, as on the CPU.
+// The statistics that a forward pass saves are as on the CPU, and in strict mode as on a card: in
+// float32, and of the same shape outside training.
 #include <ATen/native/Resize.h>
 
 #include "aclnnop/aclnn_batch_norm.h"
@@ -6,6 +7,7 @@
 #include "aclnnop/aclnn_layer_norm.h"
 #include "aclnnop/aclnn_layer_norm_backward.h"
 #include "torch/aclnn/native.h"
+#include "torch/device/chip.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {
@@ -33,21 +35,17 @@ c10::ScalarType parameter_dtype(const Tensor& input,
   return dtype.value_or(input.scalar_type());
 }
 
+c10::ScalarType statistics_dtype(c10::ScalarType of_parameters) {
+  return chip_info().strict ? c10::kFloat : of_parameters;
+}
+
 Tensor empty_beside(const Tensor& input, IntArrayRef sizes, c10::ScalarType dtype) {
   return empty(sizes, dtype, input.device().index());
 }
 
-Tensor empty_in_layout_of(const Tensor& input) {
-  Tensor result = empty_beside(input, input.sizes(), input.scalar_type());
-  if (!input.is_contiguous()) {
-    result.unsafeGetTensorImpl()->empty_tensor_restride(input.suggest_memory_format());
-  }
-  return result;
-}
-
 Three layer_norm(const Tensor& input, IntArrayRef normalized_shape, const MaybeTensor& weight,
                  const MaybeTensor& bias, double eps) {
-  const c10::ScalarType dtype = parameter_dtype(input, {&weight, &bias});
+  const c10::ScalarType dtype = statistics_dtype(parameter_dtype(input, {&weight, &bias}));
   const int64_t lead = input.dim() - std::ssize(normalized_shape);
   TORCH_CHECK(lead >= 0 && input.sizes().slice(lead) == normalized_shape,
               "Given normalized_shape=", normalized_shape, ", expected input with shape [*, ",
@@ -86,7 +84,7 @@ Three batch_norm_out(const Tensor& input, const MaybeTensor& weight, const Maybe
   at::native::resize_output(save_invstd, {input.size(1)});
   launch(ACLNN(BatchNorm), input, weight, bias, running_mean, running_var, training, momentum, eps,
          out, save_mean, save_invstd);
-  if (!training) {
+  if (!training && !chip_info().strict) {
     backend::resize(save_mean, {0});
     backend::resize(save_invstd, {0});
   }
@@ -96,9 +94,11 @@ Three batch_norm_out(const Tensor& input, const MaybeTensor& weight, const Maybe
 Three batch_norm(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
                  const MaybeTensor& running_mean, const MaybeTensor& running_var, bool training,
                  double momentum, double eps) {
-  const c10::ScalarType dtype = parameter_dtype(input, {&weight, &bias, &running_mean});
+  const c10::ScalarType dtype =
+      statistics_dtype(parameter_dtype(input, {&weight, &bias, &running_mean}));
   return batch_norm_out(input, weight, bias, running_mean, running_var, training, momentum, eps,
-                        empty_in_layout_of(input), empty_beside(input, input.size(1), dtype),
+                        empty_beside(input, input.sizes(), input.scalar_type()),
+                        empty_beside(input, input.size(1), dtype),
                         empty_beside(input, input.size(1), dtype));
 }
 
@@ -128,7 +128,8 @@ Three batch_norm_backward(const Tensor& grad_output, const Tensor& input, const 
                           const MaybeTensor& save_mean, const MaybeTensor& save_invstd,
                           bool training, double eps, Mask mask) {
   const c10::ScalarType dtype = parameter_dtype(input, {&weight, &running_mean, &running_var});
-  const Tensor grad_input = mask[0] ? empty_in_layout_of(input) : Tensor();
+  const Tensor grad_input =
+      mask[0] ? empty_beside(input, input.sizes(), input.scalar_type()) : Tensor();
   const Tensor grad_weight = mask[1] ? empty_beside(input, input.size(1), dtype) : Tensor();
   const Tensor grad_bias = mask[2] ? empty_beside(input, input.size(1), dtype) : Tensor();
   launch(ACLNN(BatchNormBackward), grad_output, input, weight, running_mean, running_var, save_mean,

@@ -1,5 +1,4 @@
 #include <ATen/MemoryOverlap.h>
-#include <ATen/ops/empty_like.h>
 #include <c10/util/accumulate.h>
 
 #include "aclnnop/aclnn_dropout_do_mask.h"
@@ -43,7 +42,7 @@ Tensor dropout_backward(const Tensor& grad, const Tensor& kept, double scale) {
   const bool from_dropout = kept.scalar_type() == c10::kBool && kept.sizes() == grad.sizes() &&
                             grad.is_floating_point() && scale >= 1 && scale < 1e6;
   if (!from_dropout) return grad.mul(kept).mul(scale);
-  Tensor out = at::empty_like(grad);
+  Tensor out = empty(grad.sizes(), grad.scalar_type(), grad.device().index());
   launch(ACLNN(DropoutDoMask), grad, kept, 1 - 1 / scale, out);
   return out;
 }
@@ -62,7 +61,7 @@ std::tuple<Tensor, Tensor> dropout(const Tensor& self, double p, std::optional<b
   launch(ACLNN(DropoutDoMask), flat, mask, p, flat);
   try {
     if (!self.is_floating_point()) throw NotNative();
-    Tensor out = at::empty_like(self);
+    Tensor out = empty(self.sizes(), dtype, device);
     launch(ACLNN(DropoutDoMask), self, mask, p, out);
     return {out, kept};
   } catch (const NotNative&) {

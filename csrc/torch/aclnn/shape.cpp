@@ -64,7 +64,6 @@ Tensor constant_pad_nd(const Tensor& self, c10::IntArrayRef pad, const c10::Scal
     size = std::max<int64_t>(size + pad[2 * i] + pad[2 * i + 1], 0);
   }
   Tensor out = empty(shape, self.scalar_type(), self.device().index());
-  out.unsafeGetTensorImpl()->empty_tensor_restride(self.suggest_memory_format());
   launch(ACLNN(ConstantPadNd), self, pad, value, out);
   return out;
 }

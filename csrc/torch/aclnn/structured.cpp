@@ -10,14 +10,11 @@ Outputs::Outputs(Form form, c10::ArrayRef<c10::IValue> given) : form_(form), cou
   for (size_t i = 0; i < count_; ++i) tensors_.at(i) = given[i].toTensor();
 }
 
-void Outputs::set(size_t index, c10::IntArrayRef sizes, c10::IntArrayRef strides,
-                  const at::TensorOptions& options) {
+void Outputs::set(size_t index, c10::IntArrayRef sizes, const at::TensorOptions& options) {
   at::Tensor& out = tensors_.at(index);
   const c10::ScalarType dtype = options.dtype().toScalarType();
   if (form_ == Form::Functional) {
-    const c10::DeviceIndex device = options.device().index();
-    out = strides.empty() ? empty(sizes, dtype, device)
-                          : empty_strided(sizes, strides, dtype, device);
+    out = empty(sizes, dtype, options.device().index());
     count_ = std::max(count_, index + 1);
   } else {
     TORCH_CHECK(out.scalar_type() == dtype, "Expected out tensor to have dtype ", options.dtype(),
@@ -26,10 +23,6 @@ void Outputs::set(size_t index, c10::IntArrayRef sizes, c10::IntArrayRef strides
     TORCH_CHECK(form_ == Form::Out, "Bad in-place call: input tensor size ", out.sizes(),
                 " and output tensor size ", sizes, " should match");
     at::native::resize_output(out, sizes);
-    if (!strides.empty()) out.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
-  }
-  if (const auto format = options.memory_format_opt(); format && strides.empty()) {
-    out.unsafeGetTensorImpl()->empty_tensor_restride(*format);
   }
 }
 

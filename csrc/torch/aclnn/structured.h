@@ -1,5 +1,5 @@
 // Serves the functional, in-place and out= forms of a structured operator from one function.
-// PyTorch's own meta function checks the arguments and decides the outputs' shapes, strides and
+// PyTorch's own meta function checks the arguments and decides the outputs' shapes and
 // dtypes, so those, and the errors, are the CPU's.
 #pragma once
 
@@ -21,9 +21,8 @@ class Outputs {
   const at::Tensor& operator[](size_t index) const { return tensors_[index]; }
   bool in_place() const { return form_ == Form::InPlace; }
 
-  // Allocates, resizes or checks an output, as the form requires.
-  void set(size_t index, c10::IntArrayRef sizes, c10::IntArrayRef strides,
-           const at::TensorOptions& options);
+  // Allocates, resizes or checks an output, as the form requires. New ones are contiguous.
+  void set(size_t index, c10::IntArrayRef sizes, const at::TensorOptions& options);
   void move_to(Results& results);
 
  private:
@@ -47,7 +46,7 @@ class Structured final : public compat::MetaBase<Meta> {
 
   void set_output_raw_strided(int64_t index, c10::IntArrayRef sizes, c10::IntArrayRef strides,
                               at::TensorOptions options) override {
-    outputs_.set(index, sizes, strides, options);
+    outputs_.set(index, sizes, options);
     if constexpr (requires(Meta& meta) { meta.common_dtype(); }) {
       compat::MetaBase<Meta>::set_output_raw_strided(index, sizes, strides, options);
     }

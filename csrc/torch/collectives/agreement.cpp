@@ -35,13 +35,14 @@ struct Statement {
   uint64_t terms = kEmptyDigest;
   uint64_t consistent = 1;
   uint64_t card = kEmptyDigest;
+  int64_t tag = 0;
   Text passed{};
   Text refusal{};
 
   Statement() = default;
 
   Statement(const Schedule& schedule, std::string_view why_refused)
-      : consistent(schedule.consistent ? 1 : 0) {
+      : consistent(schedule.consistent ? 1 : 0), tag(schedule.tag) {
     for (const char letter : schedule.terms) terms = mix(terms, static_cast<unsigned char>(letter));
     for (const char letter : schedule.card) card = mix(card, static_cast<unsigned char>(letter));
     schedule.passed.copy(passed.data(), passed.size() - 1);
@@ -186,6 +187,13 @@ void agree_with_peer(const Schedule& schedule, const Membership& group, Transpor
   const Message in{payload.peer, bytes_of(&theirs), payload.channel + (sending ? 1 : 0)};
   transport.exchange({&out, 1}, {&in, 1}, timeout);
   report_shared_card(mine, theirs, group, payload.peer);
+  if (!sending && mine.tag != theirs.tag) {
+    const std::string message =
+        c10::str("A receive with the tag ", mine.tag, " gets a message with the tag ", theirs.tag,
+                 ". A card ignores tags: post the receives in the order of the sends.");
+    check(hostnpuReportFinding(HOSTNPU_FINDING_CHIP, message.c_str(), nullptr),
+          "hostnpuReportFinding");
+  }
   if (mine.terms == theirs.terms) return;
   disagree(schedule,
            c10::str("\n  rank ", group.global_ranks[group.rank], ": ", mine.passed.data(),

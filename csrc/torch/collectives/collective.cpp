@@ -76,10 +76,10 @@ void Collective::pair_with(int peer, bool sending, int tag, Buffer buffer) {
   check_rank(sending ? "destination" : "source", peer);
   TORCH_CHECK(tag >= 0, name(), ": The tag must not be negative, but got ", tag,
               error_line(ErrorCode::DistributedParameter));
-  pairing_ = {peer, sending, tag};
+  pairing_ = {peer, sending};
   schedule_.terms.clear();  // The two ends make different calls.
   if (tag != 0) options_.push_back(c10::str("tag=", tag));
-  agree_on(tag);
+  schedule_.tag = tag;
   agree_on(buffer.count, buffer.dtype);
   sending ? send(peer, buffer) : receive(peer, buffer);
 }
@@ -98,7 +98,10 @@ void Collective::receive_from_each(const std::vector<Buffer>& buffers) {
 
 void Collective::reduce(Reduction reduction) {
   const c10::ScalarType dtype = dtypes_.back();
-  if (!is_reducible(dtype) && !tolerates(dtype)) refuse_reduction(name(), dtype);
+  if (const std::string reason = why_irreducible(reduction.reducer, dtype); !reason.empty()) {
+    TORCH_CHECK(can_reduce(dtype) && tolerates(reason), name(), ": ", reason,
+                error_line(ErrorCode::DistributedUnsupported));
+  }
   check_reducer(name(), reduction.reducer, dtype);
   if (schedule_.reductions.empty()) options_.push_back(c10::str("op=", reduction.reducer.name));
   agree_on(reduction.reducer.name, ' ', dtype);

@@ -24,6 +24,7 @@ struct Schedule {
   std::string terms;   // What every rank must have in common.
   std::string passed;  // What this rank passed, for messages.
   bool consistent = true;
+  int tag = 0;
   std::string card;  // The device on its machine, or empty for a call without tensors.
   std::vector<Message> sends;
   std::vector<Message> receives;
@@ -74,7 +75,6 @@ class Collective {
   struct Pairing {
     int peer;
     bool sending;
-    int tag;
   };
 
   const std::string& name() const { return schedule_.name; }
@@ -85,8 +85,8 @@ class Collective {
   Schedule take_schedule();
 
  private:
-  // Whether a reduction may go ahead although a card refuses its dtype.
-  virtual bool tolerates(c10::ScalarType /*dtype*/) const { return false; }
+  // Whether a call may go ahead although a card refuses it.
+  virtual bool tolerates(const std::string& /*reason*/) const { return false; }
   void check_rank(std::string_view role, int64_t rank) const;
 
   int ranks_;

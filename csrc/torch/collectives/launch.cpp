@@ -8,15 +8,12 @@
 namespace hostnpu::backend::hccl {
 namespace {
 
-// Channel 0 is the collectives'. Each tag has two more, one for each direction. Gloo has too
-// few for that, so the largest tags share with small ones; the two ends still compare their tags.
-int channel_of(int tag) {
-  constexpr int kTags = (1 << 30) - 1;
-  return 1 + (2 * (tag % kTags));
-}
+// Channel 0 is the collectives'. Transfers have the next two, one for each direction. They match in
+// the order of the calls, since a card ignores tags.
+constexpr int kTransferChannel = 1;
 
 int64_t lane_of(const Collective::Pairing& pairing) {
-  return (int64_t{pairing.peer} << 32) + channel_of(pairing.tag) + (pairing.sending ? 0 : 1);
+  return (int64_t{pairing.peer} << 32) + kTransferChannel + (pairing.sending ? 0 : 1);
 }
 
 // What a lane does for one call.
@@ -54,8 +51,7 @@ Launched launch(std::shared_ptr<Exchange> exchange, Collective& call, aclrtStrea
               timeout, call.device(), std::move(on_failure)});
   Schedule& schedule = job->schedule;
   if (pairing) {
-    (pairing->sending ? schedule.sends : schedule.receives).front().channel =
-        channel_of(pairing->tag);
+    (pairing->sending ? schedule.sends : schedule.receives).front().channel = kTransferChannel;
   }
   std::shared_future<void> end = job->end.get_future();
   const auto post = [job, lane = pairing ? lane_of(*pairing) : 0](const hostnpuTaskRun& run) {

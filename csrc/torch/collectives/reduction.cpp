@@ -61,21 +61,35 @@ void reduce_extreme(const at::Tensor& values, Combine combine, Transport& transp
 
 }  // namespace
 
-bool is_reducible(c10::ScalarType dtype) {
+std::string why_irreducible(const Reducer& reducer, c10::ScalarType dtype) {
   const hostnpuChipTraits* traits = nullptr;
   check(hostnpuGetChipTraits(&traits), "hostnpuGetChipTraits");
-  return has_dtype(traits->reductionDtypes, dtype);
-}
-
-void refuse_reduction(std::string_view call, c10::ScalarType dtype) {
+  uint64_t accepted = traits->reductionDtypes;
+  if (reducer.combine == Combine::Product) accepted &= ~traits->withoutProduct;
+  if (reducer.combine == Combine::Min || reducer.combine == Combine::Max) {
+    accepted &= ~traits->withoutExtremes;
+  }
+  // The adapter divides the sum in place.
+  const bool needs_floats = reducer.averages && !traits->aclnnOnly;
+  const auto takes = [&](c10::ScalarType one) {
+    return has_dtype(accepted, one) && (!needs_floats || c10::isFloatingType(one));
+  };
+  if (takes(dtype)) return {};
   std::vector<std::string> names;
   for (int number = 0; number < c10::NumScalarTypes; ++number) {
     const auto other = static_cast<c10::ScalarType>(number);
-    if (is_reducible(other)) names.push_back(dtype_name(other));
+    if (takes(other)) names.push_back(dtype_name(other));
   }
-  TORCH_CHECK(false, call, ": Unsupported data type ", dtype_name(dtype), ". On ",
-              aclrtGetSocName(), " a reduction takes ", c10::Join(", ", names),
-              error_line(ErrorCode::DistributedUnsupported));
+  return c10::str("Unsupported data type ", dtype_name(dtype), ". On ", aclrtGetSocName(),
+                  ", ReduceOp.", reducer.name, " takes ", c10::Join(", ", names),
+                  ". Cast the tensor to one of those.");
+}
+
+bool can_reduce(c10::ScalarType dtype) {
+  const hostnpuChipTraits* traits = nullptr;
+  check(hostnpuGetChipTraits(&traits), "hostnpuGetChipTraits");
+  return has_dtype(traits->reductionDtypes, dtype) || dtype == c10::kShort || dtype == c10::kLong ||
+         dtype == c10::kDouble;
 }
 
 void check_reducer(std::string_view call, const Reducer& reducer, c10::ScalarType dtype) {

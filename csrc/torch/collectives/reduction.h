@@ -24,9 +24,12 @@ struct Reduction {
   int64_t first = 0;
 };
 
-// What the simulated chip can reduce. `call` is for the message.
-bool is_reducible(c10::ScalarType dtype);
-[[noreturn]] void refuse_reduction(std::string_view call, c10::ScalarType dtype);
+// Why the simulated chip refuses the reduction, or nothing.
+std::string why_irreducible(const Reducer& reducer, c10::ScalarType dtype);
+// Whether `run` can do it all the same.
+bool can_reduce(c10::ScalarType dtype);
+
+// `call` is for the message.
 void check_reducer(std::string_view call, const Reducer& reducer, c10::ScalarType dtype);
 
 void run(const Reduction& reduction, int ranks, Transport& transport, Timeout timeout);

@@ -97,6 +97,8 @@ c10::DataPtr allocate(size_t bytes, c10::DeviceIndex device) {
   initialize();
   const c10::Stream stream = current_torch_stream(device);
   if (bytes == 0) return {nullptr, stream.device()};
+  TORCH_CHECK_WITH(OutOfMemoryError, bytes < size_t{1} << 60,
+                   "NPU out of memory. Tried to allocate more than 1EB memory.");
   Block* block = block_cache(stream.device_index()).allocate(bytes, stream);
   return {block->address, block, free_block, stream.device()};
 }

@@ -11,6 +11,7 @@
 
 #include "torch/client/status.h"
 #include "torch/client/threads.h"
+#include "torch/device/block_cache.h"
 #include "torch/device/chip.h"
 #include "torch/device/options.h"
 
@@ -60,6 +61,13 @@ void open_devices() {
   for (int device = static_cast<int>(info.deviceCount) - 1; device >= 0; --device) {
     check(aclrtSetDevice(device), "aclrtSetDevice");
     check(aclrtGetCurrentContext(&contexts[device]), "aclrtGetCurrentContext");
+  }
+  if (options().forces_saturation) {
+    check(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION), "aclrtSetDeviceSatMode");
+  }
+  for (uint32_t device = 0; device < info.deviceCount && options().memory_fraction < 1; ++device) {
+    const double limit = options().memory_fraction * static_cast<double>(info.capacity);
+    block_cache(static_cast<c10::DeviceIndex>(device)).set_limit(static_cast<size_t>(limit));
   }
   check(hostnpuSetParallelFor(parallel_for_kernels), "hostnpuSetParallelFor");
   fixed_info = read_info();

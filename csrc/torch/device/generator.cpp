@@ -41,10 +41,11 @@ class Generator final : public c10::GeneratorImpl {
 
   void set_state(const c10::TensorImpl& bytes) override {
     at::detail::check_rng_state(bytes);
-    TORCH_CHECK(bytes.numel() == sizeof state_, "RNG state is wrong size: an npu generator's has ",
-                sizeof state_, " bytes (a seed and an offset), but got ", bytes.numel());
+    TORCH_CHECK(bytes.numel() == sizeof state_ || bytes.numel() == sizeof state_.seed,
+                "RNG state is wrong size: an npu generator's has ", sizeof state_,
+                " bytes (a seed and an offset), or only the seed, but got ", bytes.numel());
     RandomState state{};
-    std::memcpy(&state, bytes.data(), sizeof state);
+    std::memcpy(&state, bytes.data(), bytes.numel());
     assign(state);
   }
 

@@ -130,6 +130,8 @@ class Guard final : public compat::GuardBase {
 
   double elapsedTime(void* start, void* end, c10::DeviceIndex device) const override {
     bind_device(device);
+    // As the vendor's adapter does.
+    for (void* const event : {start, end}) synchronizeEvent(event);
     float milliseconds = 0;
     check(aclrtEventElapsedTime(&milliseconds, start, end), "aclrtEventElapsedTime");
     return milliseconds;

@@ -21,7 +21,7 @@ using namespace std::string_view_literals;
 
 Options loaded;
 
-// They tune a card's allocator in ways that change no result, so they are accepted and ignored.
+// They tune a card's allocator in ways that change no value, so they are accepted and ignored.
 constexpr std::array kIgnoredAllocatorKeys = {
     "base_addr_aligned_kb"sv,
     "expandable_segments"sv,
@@ -31,10 +31,15 @@ constexpr std::array kIgnoredAllocatorKeys = {
     "multi_stream_lazy_reclaim"sv,
     "page_size"sv,
     "pin_memory_expandable_segments"sv,
+    "pinned_max_cached_size_mb"sv,
+    "pinned_max_round_threshold_mb"sv,
     "pinned_mem_register"sv,
+    "pinned_reserve_segment_size_mb"sv,
     "pinned_use_background_threads"sv,
+    "release_lock_on_npumalloc"sv,
     "roundup_power2_divisions"sv,
     "segment_size_mb"sv,
+    "throw_on_npumalloc_oom"sv,
 };
 
 // Without white space. A variable with nothing else counts as unset.
@@ -74,9 +79,18 @@ void read_allocator_entry(const char* variable, std::string_view entry, Options&
     result.max_split_size = size_t{*mebibytes} << 20;
     return;
   }
+  if (key == "per_process_memory_fraction") {
+    double& fraction = result.memory_fraction;
+    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), fraction);
+    TORCH_CHECK(error == std::errc() && end == value.data() + value.size() && fraction >= 0 &&
+                    fraction <= 1,
+                variable, " has \"", entry,
+                "\"; per_process_memory_fraction accepts a number from 0 to 1.");
+    return;
+  }
   TORCH_CHECK(std::ranges::find(kIgnoredAllocatorKeys, key) != kIgnoredAllocatorKeys.end(),
               variable, " has the unknown key \"", key, "\"; it accepts max_split_size_mb, ",
-              c10::Join(", ", kIgnoredAllocatorKeys), ".");
+              "per_process_memory_fraction, ", c10::Join(", ", kIgnoredAllocatorKeys), ".");
   TORCH_CHECK(key != "expandable_segments" || value == "True" || value == "False", variable,
               " has \"", entry, "\"; expandable_segments accepts True or False.");
 }
@@ -90,7 +104,8 @@ void read_allocator_settings(Options& result) {
 
   std::string entry;
   bool in_list = false;  // A value may be a list in brackets, with commas of its own.
-  for (const char c : own.value_or(generic.value_or("")) + ',') {
+  const std::string text = ',' + own.value_or(generic.value_or("")) + ',';
+  for (const char c : text) {
     if (c == '[' || c == ']') in_list = c == '[';
     if (c != ',' || in_list) {
       entry += c;
@@ -99,14 +114,22 @@ void read_allocator_settings(Options& result) {
     }
   }
   TORCH_CHECK(!in_list, own ? kOwn : kGeneric, " has a \"[\" without its \"]\".");
+  for (const char* key : {"max_split_size_mb", "garbage_collection_threshold"}) {
+    TORCH_CHECK(text.find(",expandable_segments:True,") == text.npos ||
+                    text.find(c10::str(',', key, ':')) == text.npos,
+                own ? kOwn : kGeneric, " has expandable_segments:True and ", key,
+                "; a card accepts only one of the two.");
+  }
 }
 
-void check_overflow_mode(const hostnpuInfo& chip) {
-  const bool saturate = read_level("INF_NAN_MODE_ENABLE", 1) == 0;
-  if (!saturate || !read_traits().guardsSaturation) return;
-  TORCH_CHECK(read_level("INF_NAN_MODE_FORCE_DISABLE", 0) == 1, "INF_NAN_MODE_ENABLE is 0; on ",
-              chip.soc, " it accepts only 1, unless INF_NAN_MODE_FORCE_DISABLE=1.");
-  TORCH_WARN("hostnpu does not simulate saturation mode: an overflow still gives inf.");
+// Only A2 and A3 have a choice. The older chips always saturate, and the 950 never does.
+bool forces_saturation(const hostnpuInfo& chip) {
+  const bool disabled = read_level("INF_NAN_MODE_ENABLE", 1) == 0;
+  if (!read_traits().guardsSaturation) return false;
+  if (read_level("INF_NAN_MODE_FORCE_DISABLE", 0) == 1) return true;
+  TORCH_CHECK(!disabled, "INF_NAN_MODE_ENABLE is 0; on ", chip.soc,
+              " it accepts only 1, unless INF_NAN_MODE_FORCE_DISABLE=1.");
+  return false;
 }
 
 }  // namespace
@@ -118,7 +141,8 @@ void load_options(const hostnpuInfo& chip) {
   result.memory_caching = read_level("PYTORCH_NO_NPU_MEMORY_CACHING", 0) == 0;
   read_level("TASK_QUEUE_ENABLE", 1, 2);  // Only checked: we have no launch queue to tune.
   read_allocator_settings(result);
-  check_overflow_mode(chip);
+  result.blocking_wait = read_level("TORCH_HCCL_BLOCKING_WAIT", 0) == 1;
+  result.forces_saturation = forces_saturation(chip);
   loaded = result;
 }
 

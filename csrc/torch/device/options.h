@@ -13,6 +13,9 @@ struct Options {
   bool cpu_fallback_disabled = false;  // TORCH_NPU_FALLBACK_CPU_DISABLE
   bool memory_caching = true;          // Unless PYTORCH_NO_NPU_MEMORY_CACHING
   size_t max_split_size = std::numeric_limits<size_t>::max();  // PYTORCH_NPU_ALLOC_CONF
+  double memory_fraction = 1;                                  // The same.
+  bool blocking_wait = false;                                  // TORCH_HCCL_BLOCKING_WAIT
+  bool forces_saturation = false;                              // INF_NAN_MODE_FORCE_DISABLE
 };
 
 // A step of initialisation. Throws on a bad value, naming the variable.

@@ -1,5 +1,7 @@
 #include "torch/distributed/communicator.h"
 
+#include <c10/core/StreamGuard.h>
+
 #include <utility>
 
 #include "torch/client/status.h"
@@ -99,6 +101,10 @@ std::shared_ptr<Operation> Communicator::start(TensorCollective& call, Timeout t
   auto [hold, end] =
       launch(exchange_, call, acl_stream(stream), std::move(refusal), timeout,
              [outcome](std::exception_ptr error) { outcome->failure = std::move(error); });
+  if (call.is_staged()) {
+    const c10::StreamGuard on_group_stream(stream);
+    call.unstage();
+  }
   for (const at::Tensor& tensor : call.tensors()) {
     record_stream(tensor.storage().data_ptr(), stream);
   }

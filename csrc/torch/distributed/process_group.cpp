@@ -109,6 +109,9 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
                       [&](TensorCollective& call) {
                         const Reducer reducer = reducer_of(call, options.reduceOp);
                         for (const at::Tensor& tensor : tensors) {
+                          call.require(tensor.scalar_type() == tensors[0].scalar_type(),
+                                       "The tensors must have one dtype. Make a call for each.",
+                                       ErrorCode::DistributedType);
                           const Buffer buffer = call.update(tensor);
                           call.reduce({reducer, {buffer}, buffer});
                         }
@@ -139,7 +142,7 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
     return collective("all_gather", OpType::ALLGATHER, flatten(outputs), options,
                       [&](TensorCollective& call) {
                         call.send_to_all(call.read(only(call, inputs)));
-                        call.receive_from_each(call.open_each(only(call, outputs), kWrite));
+                        call.receive_from_each(call.stage_each(only(call, outputs)));
                       });
   }
 
@@ -206,6 +209,11 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
       const int root = call.root(options.rootRank);
       if (rank_ == root) call.send_to_each(call.open_each(only(call, inputs), kRead));
       call.receive(root, call.write(only(call, outputs)));
+      for (const at::Tensor& part : rank_ == root ? inputs[0] : Tensors()) {
+        call.require<c10::ValueError>(part.numel() == outputs[0].numel(),
+                                      "The parts must have one size. Pad them, or use all_to_all.",
+                                      ErrorCode::DistributedParameter);
+      }
     });
   }
 

@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "torch/client/status.h"
-#include "torch/rules/chip_rules.h"
+#include "torch/rules/modes.h"
 #include "torch/tensor/extent.h"
+#include "torch/tensor/factories.h"
 
 namespace hostnpu::backend::hccl {
 
@@ -17,9 +18,9 @@ Buffer TensorCollective::open(const at::Tensor& tensor, hostnpuAccess access) {
               ": Tensors must be dense, but one is ",
               tensor.is_nested() ? "nested" : c10::str(tensor.layout()),
               error_line(ErrorCode::DistributedType));
-  TORCH_CHECK(tensor.is_contiguous(), name(), ": Tensors must be contiguous, but one has sizes ",
-              tensor.sizes(), " and strides ", tensor.strides(),
-              error_line(ErrorCode::DistributedType));
+  TORCH_CHECK(tensor.is_contiguous(tensor.suggest_memory_format()), name(),
+              ": Tensors must be contiguous, but one has sizes ", tensor.sizes(), " and strides ",
+              tensor.strides(), error_line(ErrorCode::DistributedType));
   TORCH_CHECK(tensors_.empty() || tensor.device().index() == device(), name(),
               ": Tensors must be on one device, but got ", tensors_.front().device(), " and ",
               tensor.device(), error_line(ErrorCode::DistributedParameter));
@@ -65,12 +66,33 @@ std::vector<Buffer> TensorCollective::split_rows(const at::Tensor& tensor, hostn
   return parts;
 }
 
-// It may come from a cast that gives float32 on a card, and in strict mode.
-bool TensorCollective::tolerates(c10::ScalarType dtype) const {
-  return dtype == c10::kDouble &&
-         tolerate(c10::str(name(),
-                           " fails on a card for float64. If the tensor comes from a cast "
-                           "such as .double(), a card has float32 there and the call works."));
+std::vector<Buffer> TensorCollective::stage_each(const std::vector<at::Tensor>& outputs) {
+  std::vector<at::Tensor> targets = outputs;
+  for (at::Tensor& target : targets) {
+    if (!target.is_privateuseone() || target.layout() != c10::kStrided ||
+        target.is_contiguous(target.suggest_memory_format()) ||
+        !target.is_non_overlapping_and_dense()) {
+      continue;
+    }
+    const at::Tensor stand_in =
+        empty(target.sizes(), target.scalar_type(), target.device().index());
+    staged_.emplace_back(std::exchange(target, stand_in), stand_in);
+  }
+  std::vector<Buffer> buffers = open_each(targets, HOSTNPU_ACCESS_WRITE);
+  for (const auto& [output, stand_in] : staged_) tensors_.push_back(output);
+  return buffers;
+}
+
+void TensorCollective::unstage() const {
+  for (const auto& [output, stand_in] : staged_) output.detach().copy_(stand_in);
+}
+
+bool TensorCollective::tolerates(const std::string& reason) const {
+  const bool is_double = !tensors_.empty() && tensors_.back().scalar_type() == c10::kDouble;
+  return tolerate(c10::str(name(), " fails on a card. ", reason,
+                           is_double ? " If it comes from a cast such as .double(), a card has "
+                                       "float32 there and the call works."
+                                     : ""));
 }
 
 }  // namespace hostnpu::backend::hccl

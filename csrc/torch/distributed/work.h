@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "torch/client/task.h"
+#include "torch/device/options.h"
 #include "torch/device/streams.h"
 #include "torch/distributed/communicator.h"
 
@@ -41,16 +42,16 @@ class Work final : public c10d::Work {
 
   uint64_t getSequencenumber() const override { return sequence_; }
 
-  // As on a card, only the current stream waits. The host does too for a barrier, or with a
-  // timeout.
+  // As on a card, only the current stream waits. The host does too for a barrier, or under
+  // TORCH_HCCL_BLOCKING_WAIT, which also makes the timeout count.
   bool wait(Timeout timeout) override {
     if (is_point_to_point() && timeout <= kNoTimeout && !is_stream_blocked()) raise_failure();
-    const bool bounded = timeout > kNoTimeout;
+    const bool host_waits = options().blocking_wait || opType_ == c10d::OpType::BARRIER;
+    const bool bounded = host_waits && timeout > kNoTimeout;
     for (const auto& operation : operations_) {
       TORCH_CHECK_WITH(DistBackendError, !bounded || operation->has_ended(timeout),
                        "hccl: wait() timed out after ", timeout.count(), " ms");
     }
-    const bool host_waits = bounded || opType_ == c10d::OpType::BARRIER;
     if (host_waits || has_ended()) raise_failure();
     for (const auto& operation : operations_) {
       operation->order_current_stream();

@@ -1,12 +1,16 @@
 #include "torch/host/conversions.h"
 
+#include <ATen/core/Generator.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
 
+#include "torch/device/chip.h"
 #include "torch/rules/boxed_tensors.h"
+#include "torch/rules/modes.h"
+#include "torch/rules/per_operator.h"
 #include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
@@ -17,8 +21,8 @@ using torch::jit::Stack;
 // Half types are computed in float32 and rounded once, as on a card. The CPU's own half kernels
 // often round as they go, or are missing. A star ends a prefix.
 // clang-format off
-constexpr std::string_view kExactInHalf[] = {
-    // These move, choose or compare values.
+// These move, choose or compare values.
+constexpr std::string_view kMoving[] = {
     "cat", "_cat", "stack", "_stack", "_chunk_cat", "flip", "roll", "tril", "triu", "eye", "fill",
     "zero", "index", "_unsafe_index", "index_select", "index_copy", "index_fill", "gather", "take",
     "masked_select", "masked_fill", "masked_scatter", "nonzero*", "count_nonzero", "equal", "isin",
@@ -28,7 +32,10 @@ constexpr std::string_view kExactInHalf[] = {
     "_assert_async", "_functional_assert_async", "nextafter", "complex",
     // These change a layout.
     "resize*", "_resize*", "set*", "_to_sparse*", "_sparse*", "_efficientzerotensor", "empty*",
-    // These compute in float32 by themselves, and keep state or results in it.
+};
+
+// These compute in float32 by themselves, and keep state or results in it.
+constexpr std::string_view kWideInside[] = {
     "native_batch_norm*", "_native_batch_norm*", "_batch_norm*", "batch_norm*", "_fused*", "_amp_*",
     "_foreach_*", "_scaled_*", "_weight_*", "_dyn_quant*", "_embedding_bag*", "fake_quantize*",
     "_fake_quantize*", "quantize*", "mkldnn_rnn*",
@@ -114,6 +121,26 @@ void scatter_or_accumulate(const c10::OperatorHandle& op, c10::DispatchKeySet ke
   (accumulates ? half_as_float : run_unchanged)(op, keys, stack);
 }
 
+// Tries the kernel on copies, until it has once worked in this dtype.
+bool cpu_lacks(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack copy,
+               c10::ScalarType half) {
+  std::atomic<bool>& works = (*per_operator(op, [] {
+    return std::make_unique<std::array<std::atomic<bool>, 2>>();
+  }))[half == c10::kHalf ? 0 : 1];
+  if (works) return false;
+  for (c10::IValue& value : copy) {
+    value = value.isGenerator() ? value.toGenerator().clone()
+                                : map_tensors(value, [](const at::Tensor& x) { return x.clone(); });
+  }
+  try {
+    run_unchanged(op, keys, copy);
+  } catch (const c10::Error&) {
+    return true;
+  }
+  works = true;
+  return false;
+}
+
 // (self, bins, min, max)
 void histc_of_integers(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
   const c10::ScalarType dtype = stack[0].toTensor().scalar_type();
@@ -156,6 +183,23 @@ void sparse_reduce_with_indices(const c10::OperatorHandle& op, c10::DispatchKeyS
 
 }  // namespace
 
+void run_as_fallback(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack,
+                     HostKernel kernel) {
+  const std::optional<c10::ScalarType> half = only_half_type(op.schema(), stack);
+  if (!half) return kernel(op, keys, stack);
+  if (chip_info().strict) return run_unchanged(op, keys, stack);
+  const bool lacks = cpu_lacks(op, keys, stack, *half);
+  kernel(op, keys, stack);
+  if (!lacks) return;
+  report(HOSTNPU_FINDING_CHIP,
+         c10::str(op.operator_name().name, " fails on ", chip_info().soc, " in ", *half,
+                  ": it runs on the CPU, whose kernel lacks that dtype. Use float32."));
+}
+
+bool only_moves_values(std::string_view base) {
+  return is_among(kMoving, base) || is_among(kScatters, base) || base == "where";
+}
+
 HostKernel host_kernel(const c10::OperatorHandle& op) {
   const std::string_view name = base_name(op.operator_name());
   if (name == "histc") return histc_of_integers;
@@ -167,8 +211,8 @@ HostKernel host_kernel(const c10::OperatorHandle& op) {
   if (is_among(kScatters, name)) return scatter_or_accumulate;
   const bool widens_itself =
       op.hasTag(at::Tag::pointwise) || op.hasTag(at::Tag::nondeterministic_seeded);
-  const bool widens =
-      is_among(kPointwiseToWiden, name) || (!widens_itself && !is_among(kExactInHalf, name));
+  const bool widens = is_among(kPointwiseToWiden, name) ||
+                      (!widens_itself && !is_among(kMoving, name) && !is_among(kWideInside, name));
   return widens && !is_view(op.schema()) ? half_as_float : run_unchanged;
 }
 

@@ -2,6 +2,8 @@
 
 #include <ATen/OpMathType.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/native/Resize.h>
+#include <ATen/ops/batch_norm_elemt.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/sigmoid_backward.h>
 #include <ATen/ops/tanh_backward.h>
@@ -135,7 +137,8 @@ std::tuple<Tensor, Tensor> batch_norm_gather_stats(const Tensor& /*input*/, cons
   if (given(running_var)) {
     given(running_var)->mul_(1 - momentum).add_(squares.div(total.sub(1)), momentum);
   }
-  return {mean, squares.div(total).add(eps).rsqrt()};
+  return {mean.to(means.scalar_type()),
+          squares.div(total).add(eps).rsqrt().to(means.scalar_type())};
 }
 
 Tensor batch_norm_elemt(const Tensor& input, const OptionalTensor& weight,
@@ -145,6 +148,14 @@ Tensor batch_norm_elemt(const Tensor& input, const OptionalTensor& weight,
       input.sub(along_channels(mean, input)).mul_(channel_scale(invstd, weight, input));
   if (given(bias)) result.add_(along_channels(*given(bias), input));
   return result.to(input.scalar_type());
+}
+
+Tensor& batch_norm_elemt_out(const Tensor& input, const OptionalTensor& weight,
+                             const OptionalTensor& bias, const Tensor& mean, const Tensor& invstd,
+                             double eps, Tensor& out) {
+  const Tensor result = at::batch_norm_elemt(input, weight, bias, mean, invstd, eps);
+  at::native::resize_output(out, result.sizes());
+  return out.copy_(result);
 }
 
 // Returns the sums of `grad` and of its product with the centred input, and the gradients of the
@@ -177,8 +188,6 @@ bool mask_is_left_aligned(const Tensor& /*input*/, const Tensor& /*mask*/) { ret
 
 template <class Kernel>
 void add(torch::Library& aten, const char* name, Kernel kernel) {
-  const auto op = c10::Dispatcher::singleton().findSchemaOrThrow(name, "");
-  if (op.hasKernelForDispatchKey(c10::DispatchKey::PrivateUse1)) return;
   aten.impl(name, torch::dispatch(c10::DispatchKey::PrivateUse1, kernel));
 }
 
@@ -192,6 +201,7 @@ void register_decompositions(torch::Library& aten) {
   add(aten, "aten::batch_norm_stats", batch_norm_stats);
   add(aten, "aten::batch_norm_gather_stats_with_counts", batch_norm_gather_stats);
   add(aten, "aten::batch_norm_elemt", batch_norm_elemt);
+  add(aten, "aten::batch_norm_elemt.out", batch_norm_elemt_out);
   add(aten, "aten::batch_norm_backward_reduce", batch_norm_backward_reduce);
   add(aten, "aten::batch_norm_backward_elemt", batch_norm_backward_elemt);
   add(aten, "aten::_nested_tensor_from_mask_left_aligned", mask_is_left_aligned);

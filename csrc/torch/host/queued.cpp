@@ -109,10 +109,7 @@ std::optional<size_t> returned_argument(const c10::FunctionSchema& schema, size_
 void resize_like(const Tensors& outs, const Tensors& models) {
   for (size_t index = 0; index < outs.size(); ++index) {
     if (outs[index].sizes() == models[index].sizes()) continue;
-    resize(outs[index], models[index].sizes());
-    if (!models[index].is_non_overlapping_and_dense()) continue;
-    outs[index].unsafeGetTensorImpl()->set_sizes_and_strides(models[index].sizes(),
-                                                             models[index].strides());
+    backend::resize(outs[index], models[index].sizes());
   }
 }
 
@@ -158,7 +155,7 @@ std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
     }
     results.push_back(map_tensors(meta->results[position], [&](const at::Tensor& like) {
       at::Tensor result =
-          like.is_non_overlapping_and_dense()
+          like.is_non_overlapping_and_dense() && !facts.gives_contiguous
               ? empty_strided(like.sizes(), like.strides(), like.scalar_type(), device)
               : empty(like.sizes(), like.scalar_type(), device);
       targets.push_back(aliases.to_host(result, HOSTNPU_ACCESS_WRITE));

@@ -64,8 +64,8 @@ constexpr std::string_view kSparseStructure[] = {
 bool is_aten(const c10::OperatorName& name) { return name.getNamespace() == "aten"; }
 
 void route(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
-  const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
-  run_on_host(op, keys, Gate::of(op).admit(arguments).device, stack);
+  Gate::of(op).pass(*stack, Gate::Callee::Kernel,
+                    [&](Admission admission) { run_on_host(op, keys, admission.device, stack); });
 }
 
 // Only aten's kernels are known not to keep an argument, whose alias would outlive its memory.
@@ -158,13 +158,13 @@ void register_host_route() {
   }
   for (const c10::OperatorHandle& op : operators) {
     const std::string_view base = base_name(op.operator_name());
-    watch_composite(library, op);
     if (std::ranges::any_of(kRefusedPrefixes, [&](auto one) { return base.starts_with(one); })) {
       claim<refuse>(library, op, DispatchKey::PrivateUse1);
     }
     if (needs_claim(op, native_bases.contains(base))) {
       claim<route>(library, op, DispatchKey::PrivateUse1);
     }
+    watch_composite(library, op);
     for (const DispatchKey key :
          {DispatchKey::SparsePrivateUse1, DispatchKey::SparseCsrPrivateUse1}) {
       if (!op.hasKernelForDispatchKey(cpu_key(c10::DispatchKeySet(key)))) continue;

@@ -5,9 +5,13 @@
 
 #include <random>
 
+#include "hostnpu/numerics.h"
+#include "torch/client/status.h"
+#include "torch/device/chip.h"
 #include "torch/device/generator.h"
+#include "torch/device/numerics.h"
 #include "torch/rules/boxed_tensors.h"
-#include "torch/rules/chip_rules.h"
+#include "torch/rules/modes.h"
 #include "torch/rules/per_operator.h"
 #include "torch/rules/schema.h"
 #include "torch/rules/tables.h"
@@ -81,10 +85,51 @@ void protect_from(const at::Tensor& output, c10::IValue& inputs, bool cpu_checks
   });
 }
 
+// A card resizes an out= argument to contiguous strides, and the CPU to those of the inputs.
+void make_contiguous(const at::Tensor& out) {
+  if (out.is_contiguous()) return;
+  const at::Tensor values = out.contiguous();
+  out.unsafeGetTensorImpl()->set_sizes_contiguous(values.sizes());
+  out.copy_(values);
+}
+
+void handle_overflow(const c10::OperatorHandle& op, std::span<const Role> roles,
+                     const torch::jit::Stack& arguments, const torch::jit::Stack& results) {
+  c10::SmallVector<hostnpuOperand, 6> operands;
+  const auto add = [&](const c10::IValue& value, hostnpuAccess access) {
+    for_each_tensor(value, [&](const at::Tensor& tensor) {
+      if (tensor.layout() != c10::kStrided || !tensor.is_floating_point() ||
+          tensor._is_zerotensor())
+        return;
+      operands.push_back(operand_of(tensor, access));
+    });
+  };
+  for (size_t position = 0; position < roles.size(); ++position) {
+    const bool is_read = roles[position] != Role::Written && roles[position] != Role::Out;
+    add(arguments[position], is_read ? HOSTNPU_ACCESS_READ : HOSTNPU_ACCESS_WRITE);
+  }
+  for (const c10::IValue& result : results) add(result, HOSTNPU_ACCESS_WRITE);
+  check(hostnpuHandleOverflow(op.operator_name().name.c_str(), operands.data(), operands.size()),
+        "hostnpuHandleOverflow");
+}
+
+// torch_npu's manual gives these as exact only up to 2^24 in int32.
+void watch_large_integers(const c10::OperatorHandle& op, const at::Tensor& input) {
+  constexpr int kLargestExact = 1 << 24;
+  if (input.scalar_type() != c10::kInt || !chip_traits().inApiTables || chip_traits().aclnnOnly ||
+      input.clamp(-kLargestExact, kLargestExact).equal(input)) {
+    return;
+  }
+  report(HOSTNPU_FINDING_PRECISION,
+         c10::str(op.operator_name().name, " is exact in DT_INT32 only within 2^24 of 0 on ",
+                  chip_info().soc, ". Some values are outside, so a card may give other results."));
+}
+
 }  // namespace
 
 HostOperator::HostOperator(const c10::OperatorHandle& op)
-    : kernel_(host_kernel(op)),
+    : gives_contiguous(backend::gives_contiguous(op)),
+      kernel_(host_kernel(op)),
       training_(op.schema().argumentIndexWithName("training")),
       is_pointwise_(op.hasTag(at::Tag::pointwise)),
       adds_product_(op.schema().argumentIndexWithName("beta") &&
@@ -95,8 +140,11 @@ HostOperator::HostOperator(const c10::OperatorHandle& op)
   }
   is_launch =
       !is_view(op.schema()) && name != "_efficientzerotensor" && name != "_fused_sdp_choice";
+  falls_back_ = falls_back(op);
+  computes_ = is_launch && !falls_back_ && !only_moves_values(name);
+  limits_integers_ = name == "threshold" || name == "_cummin_helper";
   always_waits_ = has_value_dependent_result(op);
-  waits_if_called_directly_ = falls_back(name) || name == "_linalg_check_errors";
+  waits_if_called_directly_ = falls_back_ || name == "_linalg_check_errors";
   if (name == "index") masks_ = op.schema().argumentIndexWithName("indices");
   if (name == "repeat_interleave") output_size_ = op.schema().argumentIndexWithName("output_size");
 }
@@ -111,8 +159,10 @@ bool HostOperator::waits(c10::ArrayRef<c10::IValue> arguments) const {
   return has_mask;
 }
 
+bool HostOperator::is_fallback() const { return falls_back_ && !InsideKernel::active(); }
+
 void HostOperator::run(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
-                       torch::jit::Stack& stack) const {
+                       torch::jit::Stack& stack, bool as_fallback) const {
   for (size_t written = 0; written < roles.size(); ++written) {
     const bool is_out = roles[written] == Role::Out;
     if ((!is_out && roles[written] != Role::Written) || !stack[written].isTensor()) continue;
@@ -124,7 +174,23 @@ void HostOperator::run(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
       if (roles[read] == Role::Read) protect_from(output, stack[read], cpu_checks);
     }
   }
-  kernel_(op, keys, stack);
+  if (limits_integers_) watch_large_integers(op, stack[0].toTensor());
+  c10::SmallVector<at::Tensor, 2> empty_outs;
+  for (size_t position = 0; position < roles.size(); ++position) {
+    if (roles[position] != Role::Out) continue;
+    for_each_tensor(stack[position], [&](const at::Tensor& out) {
+      if (out.layout() == c10::kStrided && out.numel() == 0) empty_outs.push_back(out);
+    });
+  }
+  const torch::jit::Stack inputs = computes_ && saturates() ? stack : torch::jit::Stack();
+  as_fallback ? run_as_fallback(op, keys, stack, kernel_) : kernel_(op, keys, stack);
+  for (const at::Tensor& out : empty_outs) make_contiguous(out);
+  for (size_t position = 0; gives_contiguous && position < stack.size(); ++position) {
+    stack[position] = map_tensors(stack[position], [](const at::Tensor& result) {
+      return result.layout() == c10::kStrided && !result.is_nested() ? result.contiguous() : result;
+    });
+  }
+  if (!inputs.empty()) handle_overflow(op, roles, inputs, stack);
 }
 
 const HostOperator& HostOperator::of(const c10::OperatorHandle& op) {

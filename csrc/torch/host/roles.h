@@ -28,8 +28,12 @@ struct HostOperator {
   // The host needs a value or a size from the device, so a card would wait for the stream.
   bool waits(c10::ArrayRef<c10::IValue> arguments) const;
 
+  // Whether a card would run this very call on the CPU.
+  bool is_fallback() const;
+
   // Runs the CPU's kernel on a stack that holds its arguments alone.
-  void run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack& stack) const;
+  void run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack& stack,
+           bool as_fallback = false) const;
 
   hostnpuAccess access(size_t position, c10::ArrayRef<c10::IValue> arguments) const;
 
@@ -39,6 +43,7 @@ struct HostOperator {
 
   std::vector<Role> roles;
   bool is_launch;
+  bool gives_contiguous;
 
  private:
   HostKernel kernel_;
@@ -47,6 +52,9 @@ struct HostOperator {
   std::optional<int> masks_;        // Indices, which need a wait only if one is a mask.
   bool always_waits_;
   bool waits_if_called_directly_;  // And not as a part of what is one operator on a card.
+  bool falls_back_;
+  bool computes_;
+  bool limits_integers_;
   bool is_pointwise_;
   bool adds_product_;
 

@@ -78,7 +78,7 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
   const Reach reach(op, arguments, results);
   {
     const CapacityWatch watch(op, arguments, device);
-    facts.run(op, c10::DispatchKeySet(cpu_key(keys)), results);
+    facts.run(op, c10::DispatchKeySet(cpu_key(keys)), results, facts.is_fallback());
   }
   aliases.write_back();
   for (c10::IValue& result : results) {

@@ -1,6 +1,5 @@
 #include "torch/rules/chip_rules.h"
 
-#include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <c10/util/StringUtil.h>
 
 #include "torch/client/dtype.h"
@@ -17,15 +16,11 @@ namespace {
 
 static_assert(static_cast<int>(c10::ScalarType::NumOptions) <= 64);
 
-// Those with a kernel for COO tensors. That the conversions have one is assumed.
-constexpr std::string_view kSparseOnCard[] = {"add",       "mul",       "max",
-                                              "_coalesce", "_to_dense", "_to_sparse"};
+constexpr c10::ScalarType kUsualDtypes[] = {
+    c10::kBool, c10::kByte,     c10::kChar,  c10::kShort,  c10::kInt,          c10::kLong,
+    c10::kHalf, c10::kBFloat16, c10::kFloat, c10::kDouble, c10::kComplexFloat, c10::kComplexDouble};
 
 uint64_t bit(c10::ScalarType dtype) { return uint64_t{1} << static_cast<int>(dtype); }
-
-bool has_word(std::string_view words, std::string_view word) {
-  return std::ranges::count(c10::split(words, ' '), word) > 0;
-}
 
 // A bit for each ScalarType that `wanted` is true of.
 template <class Wanted>
@@ -38,10 +33,10 @@ uint64_t dtypes_where(const Wanted& wanted) {
   return dtypes;
 }
 
-uint64_t dtypes_of(std::span<const DtypeList> table, std::string_view name) {
+uint64_t listed_for(std::string_view base) {
   const auto row = std::ranges::find_if(
-      table, [&](const DtypeList& list) { return has_word(list.operators, name); });
-  return row == table.end() ? 0 : dtypes_where([&](c10::ScalarType dtype) {
+      listed_dtypes(), [&](const DtypeList& list) { return has_word(list.operators, base); });
+  return row == listed_dtypes().end() ? 0 : dtypes_where([&](c10::ScalarType dtype) {
     return has_word(row->dtypes, c10::getDtypeNames(dtype).first);
   });
 }
@@ -51,54 +46,47 @@ std::string vendor_name(c10::ScalarType dtype) {
   return name != nullptr ? name : c10::toString(dtype);
 }
 
-// A compiler runs a call on fake tensors several times. Only the run that records a graph counts.
-bool only_infers_shapes() {
-  using c10::impl::TorchDispatchModeKey;
-  using c10::impl::TorchDispatchModeTLS;
-  return TorchDispatchModeTLS::get_mode(TorchDispatchModeKey::FAKE) &&
-         !TorchDispatchModeTLS::get_mode(TorchDispatchModeKey::PROXY);
-}
-
-void report(hostnpuFindingKind kind, const std::string& message) {
-  if (only_infers_shapes()) return;
-  check(hostnpuReportFinding(kind, message.c_str(), nullptr), "hostnpuReportFinding");
-}
-
-void refuse_on_card(std::string_view op, const std::string& reason) {
-  if (!tolerate(c10::str(op, " fails on a card with 161002: ", reason))) {
-    refuse_argument(op, reason);
+std::string all_but(uint64_t refused) {
+  std::vector<std::string> names;
+  for (const c10::ScalarType dtype : kUsualDtypes) {
+    if ((refused & bit(dtype)) == 0 && chip_has_dtype(to_acl(dtype))) {
+      names.push_back(vendor_name(dtype));
+    }
   }
-}
-
-void refuse_rank(std::string_view op, std::string_view argument, int64_t rank) {
-  refuse_on_card(op, c10::str(argument, " has ", rank, " axes, but a tensor cannot be larger than ",
-                              kMaxOperatorRank, " dimensions. Merge axes with a view first."));
+  return c10::Join(", ", names);
 }
 
 }  // namespace
 
-ChipRules::ChipRules(const c10::OperatorHandle& op) : op_(op) {
+ChipRules::ChipRules(const c10::OperatorHandle& op)
+    : op_(op),
+      name_(op.operator_name().name),
+      call_rules_(BoundRule::all_of(op)),
+      refused_(op.schema().arguments().size()),
+      falls_back_(falls_back(op)),
+      refuses_rank_itself_(has_documented_rank(base_name(op.operator_name()))),
+      takes_any_rank_(name_ == "aten::take"),  // Its reference page says so.
+      takes_sparse_(adapter_has_sparse(op)),
+      refuses_tiled_(adapter_refuses_tiled(op)) {
   const std::string_view base = base_name(op.operator_name());
-  name_ = op.operator_name().name;
-  falls_back_ = falls_back(base);
-  refuses_rank_itself_ = has_documented_rank(base);
-  takes_sparse_ = std::ranges::count(kSparseOnCard, base) > 0;
-  if (const Row* const row = row_of_aten(base)) read_row(*row);
-  if (chip_traits().aclnnOnly) {
-    refusals_.emplace_back(dtypes_of(excluded_composites(), base), kExcludedByApiTables);
-  }
-  for (const auto& [dtypes, source] : refusals_) refused_ |= dtypes;
-  const Dtypes listed = dtypes_of(listed_dtypes(), listed_name(base));
-  if (listed != 0 && chip_traits().inApiTables && chip_info().check) {
-    unlisted_ = ~(listed | dtypes_of(unlisted_but_accepted(), base));
-  }
-  noteworthy_ = refused_ | (falls_back_ ? ~Dtypes{0} : unlisted_);
+  const Row* const row = row_of_aten(base);
+  if (row != nullptr) read_row(*row);
+  const Dtypes listed = listed_for(base);
+  if (listed != 0 && chip_traits().inApiTables && chip_info().check) unlisted_ = ~listed;
+  noteworthy_ = falls_back_ ? ~Dtypes{0} : unlisted_;
+  for (const Dtypes dtypes : refused_) noteworthy_ |= dtypes;
 }
 
 void ChipRules::read_row(const Row& row) {
   for (const hostnpuRefusal& refusal : row.refusals) {
-    const auto is_refused = [&](c10::ScalarType dtype) { return has_dtype(refusal.dtypes, dtype); };
-    refusals_.emplace_back(dtypes_where(is_refused), refusal.source);
+    const hostnpuParameter& parameter = row.parameters[refusal.parameter];
+    const auto position =
+        argument_for(op_.schema(), parameter.name, static_cast<int>(refusal.parameter));
+    if (!position || !parameter.reads) continue;
+    const Dtypes dtypes =
+        dtypes_where([&](c10::ScalarType dtype) { return has_dtype(refusal.dtypes, dtype); });
+    refusals_.push_back({*position, dtypes, refusal.source});
+    refused_[*position] |= dtypes;
   }
   // A kernel may convert narrower dtypes before it launches, but never these.
   lacking_ = dtypes_where([&](c10::ScalarType dtype) {
@@ -111,26 +99,37 @@ const ChipRules& ChipRules::of(const c10::OperatorHandle& op) {
   return per_operator(op, [&] { return ChipRules(op); });
 }
 
-bool ChipRules::refuses(const c10::Argument& argument, const at::Tensor& tensor) const {
+bool ChipRules::refuses(size_t position, const at::Tensor& tensor, bool on_cpu) const {
+  const std::string& argument = op_.schema().arguments()[position].name();
   if (tensor.layout() != c10::kStrided && !(tensor.is_sparse() && takes_sparse_)) {
     const std::string reason =
-        c10::str("torch_npu has no kernel of ", name_, " for the layout ", tensor.layout(),
-                 ", and sparse operators do not fall back to the CPU. Use to_dense().");
+        c10::str("torch_npu has no kernel of ", name_, " for the layout ", tensor.layout(), " of ",
+                 argument, ", and sparse operators do not fall back to the CPU. Use to_dense().");
     TORCH_CHECK_NOT_IMPLEMENTED(tolerate(reason), "Could not run '", name_, "': ", reason,
                                 error_line(ErrorCode::Unsupported));
     return true;
   }
-  // A card would have moved the tensor to the CPU, which has neither of the limits below.
+  // A card would have moved the tensor to the CPU, which has none of the limits below.
   if (falls_back_) return false;
-  if (tensor.dim() > kMaxOperatorRank) {
-    if (!refuses_rank_itself_) refuse_rank(name_, argument.name(), tensor.dim());
+  if (refuses_tiled_ && is_tiled(tensor)) {
+    const std::string reason =
+        c10::str("Current operator ", name_, " do not support internal format: ", argument,
+                 " is tiled, but on ", chip_info().soc,
+                 " it needs a base format. Use torch_npu.npu_format_cast(tensor, 2).");
+    TORCH_CHECK(tolerate(reason), reason, error_line(ErrorCode::Unsupported));
     return true;
   }
-  for (const auto& [dtypes, source] : refusals_) {
-    if (argument.is_out() || (dtypes & bit(tensor.scalar_type())) == 0) continue;
-    refuse_on_card(name_,
-                   c10::str(argument.name(), " is ", vendor_name(tensor.scalar_type()),
-                            ", which is not in the operator's dtype support list (", source, ")."));
+  if (on_cpu) return false;
+  if (tensor.dim() > kMaxOperatorRank && !takes_any_rank_) {
+    if (!refuses_rank_itself_) refuse_rank(name_, argument, tensor.dim());
+    return true;
+  }
+  for (const Refusal& refusal : refusals_) {
+    if (refusal.position != position || (refusal.dtypes & bit(tensor.scalar_type())) == 0) continue;
+    refuse_on_card(name_, c10::str(argument, " is ", vendor_name(tensor.scalar_type()), ", but on ",
+                                   chip_info().soc, " it should be in dtype support list [",
+                                   all_but(refused_[position]),
+                                   "]. Cast it, or compute on the CPU. (", refusal.source, ')'));
     return true;
   }
   return false;
@@ -146,53 +145,32 @@ void ChipRules::report_fallback() const {
 
 void ChipRules::report_if_untested(const at::Tensor& tensor) const {
   if ((unlisted_ & bit(tensor.scalar_type())) == 0) return;
-  report(HOSTNPU_FINDING_UNTESTED, name_ + " is not listed for " +
-                                       vendor_name(tensor.scalar_type()) +
-                                       " in torch_npu's API tables. It may work all the same.");
+  report(
+      HOSTNPU_FINDING_UNTESTED,
+      c10::str(
+          name_, " is not listed for ", vendor_name(tensor.scalar_type()),
+          " in torch_npu's API tables, and no other source shows it. It may work all the same."));
 }
 
-void ChipRules::apply(c10::ArrayRef<c10::IValue> arguments) const {
+void ChipRules::check_tensors(c10::ArrayRef<c10::IValue> arguments, bool on_cpu) const {
   if (InsideKernel::active()) return;
   const at::Tensor* first_input = nullptr;
   bool refused = false;
   for (size_t position = 0; position < arguments.size(); ++position) {
-    const c10::Argument& argument = op_.schema().arguments()[position];
-    const bool is_first_input =
-        argument.name() == "self" || argument.name() == "input" || argument.name() == "tensors";
+    const std::string& name = op_.schema().arguments()[position].name();
+    const bool is_first_input = name == "self" || name == "input" || name == "tensors";
     for_each_tensor(arguments[position], [&](const at::Tensor& tensor) {
       if (refused || !tensor.is_privateuseone()) return;
-      refused = refuses(argument, tensor);
+      refused = refuses(position, tensor, on_cpu);
       if (is_first_input && first_input == nullptr) first_input = &tensor;
     });
   }
   if (refused) return;
   if (falls_back_) {
     report_fallback();
-  } else if (first_input != nullptr) {
+  } else if (first_input != nullptr && !on_cpu) {
     report_if_untested(*first_input);
   }
-}
-
-bool tolerate(const std::string& finding) {
-  if (chip_info().strict) return false;
-  report(HOSTNPU_FINDING_CHIP, finding);
-  return true;
-}
-
-void check_copy_rank(const at::Tensor& destination, const at::Tensor& source) {
-  // A conversion is left to Cast, which refuses the rank in either mode.
-  if (destination.dim() > kMaxOperatorRank && !InsideKernel::active() &&
-      destination.scalar_type() == source.scalar_type()) {
-    refuse_rank("aclnnInplaceCopy", "selfRef", destination.dim());
-  }
-}
-
-void check_memory_format(const char* call, std::optional<c10::MemoryFormat> format) {
-  if (!format || !is_channels_last(format) || InsideKernel::active()) return;
-  const std::string reason =
-      c10::str("torch_npu refuses the memory format ", *format, " in ", call,
-               "(): it supports only contiguous_format and preserve_format, not channels_last.");
-  TORCH_CHECK(tolerate(reason), reason, error_line(ErrorCode::OperatorUnsupported));
 }
 
 }  // namespace hostnpu::backend

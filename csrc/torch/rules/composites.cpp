@@ -3,12 +3,17 @@
 #include <ATen/ops/_to_copy_native.h>
 #include <ATen/ops/clone_native.h>
 #include <ATen/ops/contiguous_native.h>
+#include <ATen/ops/empty_like_native.h>
 #include <ATen/ops/to_native.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/library.h>
 
-#include "torch/rules/chip_rules.h"
+#include "torch/rules/bound_rule.h"
+#include "torch/rules/formats.h"
+#include "torch/rules/gate.h"
+#include "torch/rules/modes.h"
 #include "torch/rules/schema.h"
+#include "torch/rules/tables.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -41,7 +46,10 @@ at::Tensor to_copy(const at::Tensor& self, std::optional<c10::ScalarType> dtype,
   // The format that this asks `empty` for is judged by now. The rule on rank is still to come.
   std::optional<InsideKernel> inside;
   if (self.dim() <= kMaxOperatorRank) inside.emplace();
-  return at::native::_to_copy(self, dtype, layout, device, pin_memory, non_blocking, format);
+  at::Tensor result =
+      at::native::_to_copy(self, dtype, layout, device, pin_memory, non_blocking, format);
+  inherit_format(result, self);
+  return result;
 }
 
 at::Tensor contiguous(const at::Tensor& self, c10::MemoryFormat format) {
@@ -59,14 +67,38 @@ at::Tensor clone(const at::Tensor& self, Format format) {
                 "contiguous tensor.")) {
     format = c10::MemoryFormat::Contiguous;
   }
-  return at::native::clone(self, format);
+  at::Tensor result = at::native::clone(self, format);
+  if (!self.is_view() || self.sizes() == self._base().sizes()) inherit_format(result, self);
+  return result;
+}
+
+at::Tensor empty_like(const at::Tensor& self, std::optional<c10::ScalarType> dtype,
+                      std::optional<c10::Layout> layout, std::optional<c10::Device> device,
+                      std::optional<bool> pin_memory, Format format) {
+  at::Tensor result = at::native::empty_like(self, dtype, layout, device, pin_memory, format);
+  if (!InsideKernel::active()) inherit_format(result, self);
+  return result;
 }
 
 template <DispatchKey kComposite>
 void run_whole(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  ChipRules::of(op).apply(torch::jit::last(*stack, op.schema().arguments().size()));
-  const InsideKernel inside;
-  op.callBoxedForDispatchKey(kComposite, *stack);
+  Gate::of(op).pass(*stack, Gate::Callee::Composite, [&](Admission /*admission*/) {
+    const InsideKernel inside;
+    // A structured operator allocates its results, and then calls its out= form.
+    std::optional<ContiguousResults> contiguous;
+    if (kComposite == DispatchKey::CompositeExplicitAutogradNonFunctional) contiguous.emplace();
+    op.callBoxedForDispatchKey(kComposite, *stack);
+  });
+}
+
+bool is_whole_on_card(const c10::OperatorHandle& op) {
+  const auto& arguments = op.schema().arguments();
+  if (is_view(op.schema()) || only_copies(base_name(op.operator_name())) ||
+      std::ranges::none_of(arguments,
+                           [](const auto& each) { return holds_tensors(*each.type()); })) {
+    return false;
+  }
+  return adapter_has(op) || has_flag(op, &CallRule::whole);
 }
 
 template <DispatchKey kComposite>
@@ -90,18 +122,18 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("contiguous", TORCH_FN(contiguous));
   library.impl("_to_copy", TORCH_FN(to_copy));
   library.impl("clone", TORCH_FN(clone));
+  library.impl("empty_like", TORCH_FN(empty_like));
 }
 
 void watch_composite(torch::Library& aten, const c10::OperatorHandle& op) {
-  if (!is_whole_on_card(base_name(op.operator_name())) ||
-      op.hasKernelForDispatchKey(DispatchKey::PrivateUse1)) {
-    return;
-  }
+  if (op.hasKernelForDispatchKey(DispatchKey::PrivateUse1) || !is_whole_on_card(op)) return;
   if (op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd)) {
     watch<DispatchKey::CompositeImplicitAutograd>(aten, op, DispatchKey::AutogradPrivateUse1);
     watch<DispatchKey::CompositeImplicitAutograd>(aten, op, DispatchKey::PrivateUse1);
   } else if (op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd)) {
     watch<DispatchKey::CompositeExplicitAutograd>(aten, op, DispatchKey::PrivateUse1);
+  } else if (op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutogradNonFunctional)) {
+    watch<DispatchKey::CompositeExplicitAutogradNonFunctional>(aten, op, DispatchKey::PrivateUse1);
   }
 }
 

@@ -1,7 +1,9 @@
-// What a call must pass before a kernel runs, on either route.
+// What a call goes through around its kernel, on either route.
 #pragma once
 
 #include <ATen/core/ivalue.h>
+#include <ATen/core/stack.h>
+#include <c10/util/FunctionRef.h>
 
 #include <memory>
 
@@ -13,19 +15,22 @@ namespace hostnpu::backend {
 
 struct Admission {
   c10::DeviceIndex device;
-  // The operator's row says that its first phase would not take these dtypes.
+  // The operator's row says that its first phase would not take the call.
   bool needs_host;
 };
 
 // One operator's checks, worked out once from its schema.
 class Gate {
  public:
+  // A composite leaves it to its parts to check the devices.
+  enum class Callee : uint8_t { Kernel, Composite };
+
   // The result is never destroyed, so a kernel can keep it and save the lookup.
   static const Gate& of(const c10::OperatorHandle& op);
 
-  // Refuses arguments on the wrong device and applies the chip's rules. `arguments` are all
-  // of the schema's, as in torch::jit::last(stack, count).
-  Admission admit(c10::ArrayRef<c10::IValue> arguments) const;
+  // Refuses arguments on the wrong device, applies the chip's rules, and has `run` replace the
+  // arguments on the stack with the results. Then gives those a card's strides and dtypes.
+  void pass(torch::jit::Stack& stack, Callee callee, c10::function_ref<void(Admission)> run) const;
 
  private:
   struct Checks;

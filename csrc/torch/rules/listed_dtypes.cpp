@@ -4,104 +4,107 @@
 // Ascend/pytorch), CC BY 4.0, https://creativecommons.org/licenses/by/4.0/
 //
 // From the API tables for PyTorch 2.13 at commit 9e73e708. An operator has the dtypes of every API
-// that names it (torch.f, Tensor.f, Tensor.f_ and so on), on any chip.
+// that names it (torch.f, Tensor.f, Tensor.f_ and so on), on any chip. It also has those of the
+// vendor's enabled tests (BSD-3-Clause) and of its operator's reference page.
 #include "torch/rules/tables.h"
 
 namespace hostnpu::backend {
 
 // clang-format off
 constexpr DtypeList kListedDtypes[] = {
-    {"_foreach_asin arcsin copysign diagonal_scatter divide erfinv exp2 greater gt isneginf "
-     "isposinf le less lt maximum minimum nan_to_num nansum random select_scatter tril triu "
-     "true_divide",
+    {"_foreach_asin arcsin diagonal_scatter divide erfinv greater isneginf isposinf less "
+     "nan_to_num nansum random repeat_interleave select_scatter tril triu",
      "bfloat16 bool float16 float32 int16 int32 int64 int8 uint8"},
     {"_foreach_neg",
      "bfloat16 float16 float32 int32 int64 int8"},
-    {"_foreach_sqrt abs absolute acos add all allclose amax any arccos argwhere asin atan cat "
-     "cummin deg2rad div equal ge greater_equal isfinite masked_scatter ones outer "
-     "pixel_unshuffle rad2deg scatter_add slice_scatter stack sum tanh",
+    {"_foreach_sqrt abs absolute acos add all allclose amax any arccos argwhere asin atan "
+     "constant_pad_nd copysign cummin deg2rad equal exp2 floor_divide ge greater_equal gt "
+     "isfinite le lt masked_scatter maximum minimum ones outer pixel_unshuffle rad2deg "
+     "scatter_add slice_scatter stack sum tanh true_divide",
      "bfloat16 bool float16 float32 float64 int16 int32 int64 int8 uint8"},
-    {"acosh arccosh atleast_1d broadcast_tensors cartesian_prod cos cosh dequantize diag_embed "
-     "diff dropout einsum fill isinf isnan log log10 log2 meshgrid narrow_copy pixel_shuffle "
-     "scatter sigmoid sqrt square tan tile type_as where zero",
-     "bfloat16 bool complex128 complex64 float16 float32 float64 int16 int32 int64 int8 uint8"},
-    {"adaptive_avg_pool1d addbmm addmm batch_norm bmm ceil celu col2im conv1d conv_transpose2d "
-     "cosine_similarity cross_entropy_loss frac hardshrink hardsigmoid hardswish histc inner "
-     "lerp linalg_matmul log_sigmoid logaddexp2 matrix_power max_pool1d mm mse_loss "
-     "multilabel_margin_loss multinomial mv prelu selu silu softshrink tensordot trunc vdot",
-     "float16 float32"},
-    {"adaptive_avg_pool2d adaptive_avg_pool3d avg_pool1d avg_pool2d baddbmm bilinear "
-     "binary_cross_entropy binary_cross_entropy_with_logits cdist conv2d conv_transpose3d "
-     "corrcoef dist fix gelu group_norm im2col kl_div layer_norm linalg_norm linear "
-     "log_softmax logit margin_ranking_loss matmul max_pool2d max_pool3d mish nanmean normal "
-     "rrelu smooth_l1_loss soft_margin_loss softplus std var",
+    {"_log_softmax _prelu_kernel adaptive_avg_pool2d adaptive_avg_pool3d addmm avg_pool1d "
+     "avg_pool2d baddbmm bilinear binary_cross_entropy binary_cross_entropy_with_logits bmm "
+     "cdist conv2d conv_transpose3d corrcoef dist fix gelu hardswish im2col kl_div lerp "
+     "linalg_norm linear log_softmax margin_ranking_loss matmul max_pool1d max_pool2d "
+     "max_pool3d mish mm nanmean native_batch_norm native_group_norm native_layer_norm silu "
+     "smooth_l1_loss soft_margin_loss softplus std var",
      "bfloat16 float16 float32"},
+    {"_softmax elu exponential glu leaky_relu logit norm normal rrelu softmax",
+     "bfloat16 float16 float32 float64"},
+    {"acosh arccosh atleast_1d broadcast_tensors cartesian_prod cos cosh cumsum dequantize "
+     "diag_embed diff div dropout einsum eq fill isinf isnan isreal log log10 log2 logical_and "
+     "meshgrid mul narrow_copy ne pixel_shuffle reciprocal rsqrt scatter sigmoid sin sqrt "
+     "square tan tile type_as where zero",
+     "bfloat16 bool complex128 complex64 float16 float32 float64 int16 int32 int64 int8 uint8"},
+    {"adaptive_avg_pool1d addbmm celu col2im conv1d conv_transpose2d cosine_similarity "
+     "cross_entropy_loss hardshrink hardsigmoid histc inner linalg_matmul log_sigmoid "
+     "logaddexp2 matrix_power mse_loss multilabel_margin_loss multinomial mv selu softshrink "
+     "tensordot trunc vdot",
+     "float16 float32"},
     {"adaptive_max_pool3d ctc_loss",
      "float32 float64"},
     {"addcdiv",
      "bfloat16 float16 float32 float64 int64"},
-    {"addcmul",
+    {"addcmul fmod",
      "bfloat16 float16 float32 float64 int32 int64 int8 uint8"},
-    {"addmv argmin argsort bucketize floor_divide sort subtract threshold",
+    {"addmv argmin argsort bucketize sort subtract threshold",
      "float16 float32 int16 int32 int64 int8 uint8"},
-    {"addr amin aminmax arctan arctan2 atan2 cummax index_add isclose log1p logical_not "
-     "logsumexp nonzero special_erfinv special_exp2 special_log1p special_logsumexp "
-     "special_xlogy xlogy",
+    {"addr amin aminmax arctan arctan2 cummax index_add logsumexp nonzero special_erfinv "
+     "special_exp2 special_log1p special_logsumexp special_xlogy xlogy",
      "bool float16 float32 int16 int32 int64 int8 uint8"},
-    {"alpha_dropout block_diag count_nonzero eq feature_alpha_dropout logical_and logical_or "
-     "mul multiply ne not_equal reciprocal rsqrt sin",
+    {"alpha_dropout block_diag count_nonzero feature_alpha_dropout logical_or multiply "
+     "not_equal",
      "bfloat16 bool complex128 complex64 float16 float32 int16 int32 int64 int8 uint8"},
-    {"angle diag diagflat",
-     "bool complex64 float16 float32 int16 int32 int64 int8 uint8"},
-    {"arcsinh arctanh asinh atanh cumsum flip fliplr flipud index_copy isreal logical_xor prod "
-     "repeat rot90 special_expit sum_to_size",
+    {"angle asinh atanh ldexp logical_xor",
+     "bool complex128 complex64 float16 float32 float64 int16 int32 int64 int8 uint8"},
+    {"arcsinh arctanh flip fliplr flipud index_copy prod repeat rot90 special_expit "
+     "sum_to_size",
      "bool complex128 complex64 float16 float32 int16 int32 int64 int8 uint8"},
-    {"argmax clip cumprod floor hardtanh relu6 topk",
+    {"argmax clip cumprod floor hardtanh relu6 topk uniform",
      "bfloat16 float16 float32 float64 int16 int32 int64 int8 uint8"},
-    {"atleast_2d atleast_3d combinations fill_diagonal",
+    {"atan2 atleast_2d atleast_3d combinations fill_diagonal isclose log1p logical_not",
      "bool float16 float32 float64 int16 int32 int64 int8 uint8"},
-    {"bernoulli grid_sampler sinh",
+    {"bernoulli ceil grid_sampler reflection_pad1d reflection_pad2d reflection_pad3d "
+     "replication_pad1d replication_pad2d replication_pad3d sinh",
      "float16 float32 float64"},
     {"bincount bitwise_left_shift",
      "int16 int32 int64 int8 uint8"},
     {"bitwise_and bitwise_not bitwise_or bitwise_xor",
      "bool int16 int32 int64 int8 uint8"},
-    {"clamp median msort trapezoid",
-     "bfloat16 float16 float32 int16 int32 int64 int8 uint8"},
-    {"concat hstack vstack",
+    {"cat concat hstack vstack",
      "bfloat16 bool complex64 float16 float32 float64 int16 int32 int64 int8 uint8"},
+    {"clamp frac median msort trapezoid",
+     "bfloat16 float16 float32 int16 int32 int64 int8 uint8"},
     {"concatenate",
      "bfloat16 bool complex64 float16 float32 int64"},
     {"conv3d",
      "bfloat16 complex64 float16 float32"},
-    {"conv_transpose1d fft_rfftn linalg_cholesky nll_loss",
+    {"conv_transpose1d fft_rfftn linalg_cholesky",
      "float32"},
-    {"cov remainder",
+    {"cov",
      "float16 float32 int16 int32 int64"},
     {"cross put",
      "complex128 complex64 float16 float32 int16 int32 int64 int8 uint8"},
-    {"cumulative_trapezoid searchsorted uniform",
+    {"cumulative_trapezoid searchsorted",
      "float16 float32 float64 int16 int32 int64 int8 uint8"},
+    {"diag diagflat",
+     "bool complex64 float16 float32 int16 int32 int64 int8 uint8"},
     {"dot",
      "bfloat16 float16 float32 int32 int8 uint8"},
     {"dstack row_stack",
      "bfloat16 bool complex64 float16 float32 int16 int32 int64 int8 uint8"},
-    {"elu exponential glu leaky_relu norm softmax",
-     "bfloat16 float16 float32 float64"},
     {"embedding",
      "bfloat16 float16 float32 int32 int64"},
     {"erf expm1",
      "bfloat16 bool float16 float32 float64 int64"},
-    {"erfc special_erf special_erfc",
-     "bool float16 float32 int64"},
+    {"erfc",
+     "bool float16 float32 float64 int64"},
     {"exp",
      "bfloat16 bool complex128 complex64 float16 float32 float64 int64"},
     {"float_power",
      "bfloat16 bool complex128 float16 float32 float64 int16 int32 int64 int8 uint8"},
-    {"fmod relu",
-     "bfloat16 float16 float32 int32 int64 int8 uint8"},
-    {"gather logaddexp masked_select repeat_interleave take take_along_dim",
-     "bool float16 float32 int16 int32 int64"},
+    {"gather",
+     "bool float16 float32 float64 int16 int32 int64"},
     {"gradient",
      "bfloat16 float16 float32 int16 int32 int64 int8"},
     {"index_fill roll",
@@ -112,12 +115,12 @@ constexpr DtypeList kListedDtypes[] = {
      "float16 float32 int32"},
     {"l1_loss poisson_nll_loss",
      "bfloat16 float16 float32 int64"},
-    {"ldexp",
-     "bool complex128 complex64 float16 float32 float64 int16 int32 int64 int8 uint8"},
     {"less_equal",
      "bfloat16 bool float16 float32 float64 int16 int32 int64 int8 uint16 uint8"},
     {"linalg_qr linalg_solve_triangular stft",
      "complex128 complex64 float32 float64"},
+    {"logaddexp masked_select take_along_dim",
+     "bool float16 float32 int16 int32 int64"},
     {"masked_fill",
      "bfloat16 bool float16 float32 int32 int64 int8"},
     {"max min",
@@ -126,12 +129,20 @@ constexpr DtypeList kListedDtypes[] = {
      "float16 float32 float64 int32 int64 int8 uint8"},
     {"mean",
      "bfloat16 complex128 complex64 float16 float32"},
-    {"neg negative",
+    {"neg",
+     "bfloat16 complex128 complex64 float16 float32 float64 int32 int64 int8"},
+    {"negative",
      "bfloat16 complex128 complex64 float16 float32 int32 int64 int8"},
+    {"nll_loss_forward",
+     "bfloat16 float32"},
     {"one_hot",
      "int32 int64"},
     {"pow",
-     "bfloat16 float16 float32 float64 int16 int64"},
+     "bfloat16 float16 float32 float64 int16 int64 int8 uint8"},
+    {"relu",
+     "bfloat16 float16 float32 int32 int64 int8 uint8"},
+    {"remainder",
+     "float16 float32 float64 int16 int32 int64"},
     {"round",
      "bfloat16 float16 float32 float64 int32 int64"},
     {"scatter_reduce",
@@ -139,11 +150,16 @@ constexpr DtypeList kListedDtypes[] = {
     {"sgn",
      "bfloat16 bool complex128 complex64 float16 float32 float64 int32 int64"},
     {"sign",
-     "bfloat16 bool float16 float32 int32 int64"},
+     "bfloat16 bool float16 float32 float64 int32 int64"},
     {"slogdet",
      "complex128 complex64 float32"},
+    {"special_erf special_erfc",
+     "bool float16 float32 int64"},
     {"sub",
      "bfloat16 complex128 complex64 float16 float32 float64 int16 int32 int64 int8 uint8"},
+    {"take",
+     "bfloat16 bool complex128 complex64 float16 float32 float64 int16 int32 int64 int8 uint16 "
+     "uint32 uint64 uint8"},
 };
 // clang-format on
 

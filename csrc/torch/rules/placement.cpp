@@ -4,6 +4,7 @@
 
 #include "torch/client/status.h"
 #include "torch/rules/schema.h"
+#include "torch/rules/tables.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -39,7 +40,8 @@ constexpr Exception kExceptions[] = {
     {"_fused_sgd", "lr", Placement::DeviceOrCpu},
 };
 
-constexpr std::string_view kUntaggedElementwise[] = {"floor_divide", "__ilshift__", "__irshift__"};
+constexpr std::string_view kUntaggedElementwise[] = {"floor_divide", "rsub", "__ilshift__",
+                                                     "__irshift__"};
 
 // PyTorch leaves the tag off some in-place and out= forms, so the functional one is asked too.
 bool is_elementwise(const c10::OperatorHandle& op) {
@@ -56,10 +58,20 @@ bool is_elementwise(const c10::OperatorHandle& op) {
 
 }  // namespace
 
+bool follows_first_operand(const c10::OperatorHandle& op) {
+  const c10::FunctionSchema& schema = op.schema();
+  return falls_back(op) && !schema.is_mutable() && !schema.arguments().empty() &&
+         schema.arguments()[0].type()->kind() == c10::TypeKind::TensorType;
+}
+
 Placement placement_of(const c10::OperatorHandle& op, const c10::Argument& argument) {
   const std::string_view family = base_name(op.operator_name());
   // Their lists may span devices, and each step of the loop is checked in its turn.
   if (family.starts_with("_foreach_")) return Placement::Anywhere;
+  const bool is_first = &argument == op.schema().arguments().data();
+  if (is_first ? follows_first_operand(op) : falls_back(op) && !is_written(argument)) {
+    return Placement::DeviceOrCpu;
+  }
   for (const Exception& exception : kExceptions) {
     if (exception.family == family &&
         (exception.argument.empty() || exception.argument == argument.name())) {

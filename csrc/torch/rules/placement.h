@@ -17,6 +17,9 @@ enum class Placement {
   Anywhere,
 };
 
+// PyTorch's fallback moves every tensor to the CPU, and the results to where the first one is.
+bool follows_first_operand(const c10::OperatorHandle& op);
+
 Placement placement_of(const c10::OperatorHandle& op, const c10::Argument& argument);
 
 // Whether `tensor`, which is not on the call's device, is accepted all the same.

@@ -16,6 +16,33 @@ inline std::string_view base_name(const c10::OperatorName& op) {
   return name;
 }
 
+// "add_.Tensor"
+inline std::string overload_name(const c10::OperatorName& op) {
+  const std::string name = op.name.substr(op.name.rfind(':') + 1);
+  return op.overload_name.empty() ? name : name + '.' + op.overload_name;
+}
+
+inline bool holds_tensors(const c10::Type& type) {
+  return type.kind() == c10::TypeKind::TensorType ||
+         std::ranges::any_of(type.containedTypes(),
+                             [](const c10::TypePtr& inner) { return holds_tensors(*inner); });
+}
+
+// The argument that stands for a parameter of a row: the one of that name, or else a tensor at that
+// position.
+inline std::optional<size_t> argument_for(const c10::FunctionSchema& schema, std::string_view name,
+                                          int position) {
+  if (const std::optional<int> found = schema.argumentIndexWithName(name)) return *found;
+  const auto& arguments = schema.arguments();
+  const bool fits = position >= 0 && position < std::ssize(arguments) &&
+                    !arguments[position].is_out() && holds_tensors(*arguments[position].type());
+  return fits ? std::optional<size_t>(position) : std::nullopt;
+}
+
+inline bool is_out_form(const c10::FunctionSchema& schema) {
+  return std::ranges::any_of(schema.arguments(), &c10::Argument::is_out);
+}
+
 inline bool is_written(const c10::Argument& argument) {
   return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
 }

@@ -1,80 +1,95 @@
 #include "torch/rules/tables.h"
 
-#include <algorithm>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/util/StringUtil.h>
+#include <torch/csrc/jit/frontend/function_schema_parser.h>
 
+#include <algorithm>
+#include <unordered_set>
+
+#include "torch/rules/bound_rule.h"
 #include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
 namespace {
 
-constexpr DtypeList kExcludedComposites[] = {
-    {"concat concatenate", "complex64"},
-    {"dist fft_ifftshift", "float64 complex64 complex128"},
-};
+using Names = std::unordered_set<std::string_view>;
 
-// Inferred: PyTorch has a CPU kernel for these and torch_npu registers none. A star ends a prefix.
-// clang-format off
-constexpr std::string_view kFallbacks[] = {
-    "_linalg_det", "_linalg_slogdet", "_linalg_eigh", "linalg_eig", "_linalg_solve_ex",
-    "linalg_inv_ex", "linalg_cholesky_ex", "linalg_lstsq", "linalg_lu*", "linalg_matrix_exp",
-    "cholesky_inverse", "geqrf",
-    "lgamma", "digamma", "polygamma", "i0", "igamma", "hypot", "copysign", "nextafter", "frexp",
-    "fmax", "fmin", "heaviside", "lcm", "_logcumsumexp", "mode", "histogram", "index_reduce",
-    "segment_reduce", "special_*",
-    "poisson", "binomial", "cauchy", "geometric", "log_normal", "_standard_gamma",
-    "_sample_dirichlet",
-    "huber_loss", "multi_margin_loss", "fractional_max_pool*", "_weight_norm_interface",
-    "_transformer_encoder_layer_fwd", "_embedding_bag_backward", "_fused_adam", "_assert_async",
-    "_int_mm",
-};
+const Names& set_of(std::string_view words) {
+  const std::vector<std::string_view> names = c10::split(words, ' ');
+  return *new Names(names.begin(), names.end());
+}
 
-constexpr std::string_view kWholeOnCard[] = {
-    // Refused by name.
-    "repeat_interleave", "soft_margin_loss", "dist", "fft_ifftshift", "concat",
-    "concatenate",
-    // Native, although PyTorch builds them from operators that fall back.
-    "linalg_cholesky", "inverse", "slogdet",
-    // PyTorch's parts would refuse a rank in either mode.
-    "isclose",
-    // PyTorch copies through a view of twice the rank.
-    "repeat",
-};
-// clang-format on
-
-constexpr std::pair<std::string_view, std::string_view> kListedNames[] = {
-    {"_softmax", "softmax"},
-    {"_log_softmax", "log_softmax"},
-    {"nll_loss_forward", "nll_loss"},
-    {"native_batch_norm", "batch_norm"},
-    {"native_group_norm", "group_norm"},
-    {"native_layer_norm", "layer_norm"},
-};
-
-constexpr DtypeList kAccepted[] = {
-    // The pages of Mul and InplaceFillScalar give their real lists, which those operators enforce.
-    {"mul fill",
-     "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"},
-    {"index gather normal", "float64"},
-    {"repeat_interleave", "uint8 int8 bfloat16"},
-};
+// Whether the operator that a structured one hands its work to has a kernel.
+bool adapter_has_out_form(std::string_view base) {
+  static const Names& bases = *[] {
+    auto* found = new Names;
+    for (const std::string_view name : c10::split(kAdapterNames.dense, ' ')) {
+      const auto op =
+          c10::Dispatcher::singleton().findSchema(torch::jit::parseName(c10::str("aten::", name)));
+      if (op && is_out_form(op->schema())) found->insert(name.substr(0, name.find('.')));
+    }
+    return found;
+  }();
+  return bases.contains(base);
+}
 
 }  // namespace
 
-std::span<const DtypeList> excluded_composites() { return kExcludedComposites; }
+bool adapter_has(const c10::OperatorHandle& op) {
+  static const Names& names = set_of(kAdapterNames.dense);
+  return names.contains(overload_name(op.operator_name()));
+}
 
-bool falls_back(std::string_view base) { return is_among(kFallbacks, base); }
+bool adapter_has_sparse(const c10::OperatorHandle& op) {
+  static const Names& names = set_of(kAdapterNames.sparse);
+  return names.contains(overload_name(op.operator_name()));
+}
 
-bool is_whole_on_card(std::string_view base) { return std::ranges::count(kWholeOnCard, base) > 0; }
+bool adapter_autocasts(std::string_view overload) {
+  return has_word(kAdapterNames.autocast, overload);
+}
+
+bool adapter_refuses_tiled(const c10::OperatorHandle& op) {
+  const std::string name = op.operator_name().name.substr(std::string_view("aten::").size());
+  return adapter_has(op) &&
+         has_word(kAdapterNames.untiled_only, is_out_form(op.schema()) ? name + "_out" : name);
+}
+
+bool only_copies(std::string_view base) {
+  return has_word(
+      "clone contiguous copy _to_copy _lazy_clone _pin_memory is_pinned resize_as empty "
+      "empty_like empty_strided new_empty_strided",
+      base);
+}
+
+bool gives_contiguous(const c10::OperatorHandle& op) {
+  const auto& returns = op.schema().returns();
+  return adapter_has(op) && !only_copies(base_name(op.operator_name())) &&
+         !has_flag(op, &CallRule::keeps_strides) &&
+         std::ranges::none_of(returns, [](const auto& x) { return x.alias_info() != nullptr; });
+}
+
+bool falls_back(const c10::OperatorHandle& op) {
+  const auto has = [&](c10::DispatchKey key) { return op.hasKernelForDispatchKey(key); };
+  if (adapter_has(op) || !has(c10::DispatchKey::CPU) || is_view(op.schema()) ||
+      has(c10::DispatchKey::CompositeImplicitAutograd) ||
+      has(c10::DispatchKey::CompositeExplicitAutograd)) {
+    return false;
+  }
+  return !has(c10::DispatchKey::CompositeExplicitAutogradNonFunctional) ||
+         !adapter_has_out_form(base_name(op.operator_name()));
+}
 
 bool has_documented_rank(std::string_view base) { return base == "mul" || base == "fill"; }
 
-std::string_view listed_name(std::string_view base) {
-  for (const auto& [kernel, api] : kListedNames) {
-    if (kernel == base) return api;
+bool has_word(std::string_view words, std::string_view word) {
+  for (size_t at = words.find(word); at != words.npos; at = words.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' '))
+      return true;
   }
-  return base;
+  return false;
 }
-
-std::span<const DtypeList> unlisted_but_accepted() { return kAccepted; }
 
 }  // namespace hostnpu::backend

@@ -1,13 +1,45 @@
-// What the vendor's adapter does above its operators. None of it was observed on a card:
-// docs/findings.md gives the sources. What an aclnn operator refuses is in its row, in csrc/ops.
+// What the vendor's adapter registers, and what its manual lists. None of it was observed on a
+// card: docs/findings.md gives the sources.
 //
-// Operators go by their base name, as in "add" for all of add, add_ and add.out.
+// A base name, such as "add", stands for all of add, add_ and add.out.
 #pragma once
 
 #include <span>
 #include <string_view>
 
+namespace c10 {
+class OperatorHandle;
+}
+
 namespace hostnpu::backend {
+
+// Each has spaces between its names.
+struct AdapterNames {
+  std::string_view dense;     // The overloads that it has kernels for.
+  std::string_view sparse;    // The same, for COO tensors.
+  std::string_view autocast;  // The overloads that autocast applies to.
+  // Those that refuse a tiled tensor, without their overloads. "_out" ends an out= form.
+  std::string_view untiled_only;
+};
+extern const AdapterNames kAdapterNames;
+
+// Whether a card runs it as one operator of the adapter's.
+bool adapter_has(const c10::OperatorHandle& op);
+bool adapter_has_sparse(const c10::OperatorHandle& op);
+bool adapter_autocasts(std::string_view overload);
+bool adapter_refuses_tiled(const c10::OperatorHandle& op);
+
+// Whether a card gives it new, contiguous results, whatever the strides of its inputs.
+bool gives_contiguous(const c10::OperatorHandle& op);
+
+// Whether it copies a tensor or makes one like it, and so follows its strides as in PyTorch.
+bool only_copies(std::string_view base);
+
+// Whether a card runs it on the CPU, since neither the adapter nor PyTorch has another kernel.
+bool falls_back(const c10::OperatorHandle& op);
+
+// Whether its aclnn operators have a documented limit on rank, which they enforce in either mode.
+bool has_documented_rank(std::string_view base);
 
 // Both have spaces between their names. Those of dtypes are PyTorch's, as in "float32".
 struct DtypeList {
@@ -15,27 +47,9 @@ struct DtypeList {
   std::string_view dtypes;
 };
 
-// What composites without an aclnn operator of their own refuse, on a chip that has only those.
-std::span<const DtypeList> excluded_composites();
-inline constexpr std::string_view kExcludedByApiTables = "excluded by torch_npu's API tables";
-
-// Whether torch_npu has no kernel for it, and runs it on the CPU.
-bool falls_back(std::string_view base);
-
-// Whether a card runs this composite of PyTorch's as one operator, so that the rules apply to it
-// and not to its parts.
-bool is_whole_on_card(std::string_view base);
-
-// Whether its aclnn operators have a documented limit on rank, which they enforce in either mode.
-bool has_documented_rank(std::string_view base);
-
-// The dtypes of the first input that the vendor's API tables list.
+// The dtypes of the first input that some source shows to work, by base name.
 std::span<const DtypeList> listed_dtypes();
 
-// The name that those tables know an operator by.
-std::string_view listed_name(std::string_view base);
-
-// Dtypes that the tables leave out, but that are known to work.
-std::span<const DtypeList> unlisted_but_accepted();
+bool has_word(std::string_view words, std::string_view word);
 
 }  // namespace hostnpu::backend

@@ -20,7 +20,7 @@
 #include "torch/device/allocator.h"
 #include "torch/device/devices.h"
 #include "torch/device/streams.h"
-#include "torch/rules/chip_rules.h"
+#include "torch/rules/modes.h"
 #include "torch/tensor/uninitialized.h"
 
 namespace hostnpu::backend {
@@ -64,7 +64,7 @@ at::Tensor empty_kernel(c10::IntArrayRef sizes, std::optional<c10::ScalarType> d
   if (pin_memory) check_memory_format("empty", format);
   at::Tensor result =
       empty(sizes, c10::dtype_or_default(dtype), factory_device(device, pin_memory));
-  if (format && *format != c10::MemoryFormat::Contiguous) {
+  if (format && *format != c10::MemoryFormat::Contiguous && !ContiguousResults::active()) {
     result.unsafeGetTensorImpl()->empty_tensor_restride(*format);
   }
   mark_uninitialized(result);
@@ -75,8 +75,10 @@ at::Tensor empty_strided_kernel(c10::IntArrayRef sizes, c10::IntArrayRef strides
                                 std::optional<c10::ScalarType> dtype,
                                 std::optional<c10::Layout> /*layout*/,
                                 std::optional<c10::Device> device, std::optional<bool> pin_memory) {
-  at::Tensor result = empty_strided(sizes, strides, c10::dtype_or_default(dtype),
-                                    factory_device(device, pin_memory));
+  const c10::DeviceIndex index = factory_device(device, pin_memory);
+  at::Tensor result = ContiguousResults::active()
+                          ? empty(sizes, c10::dtype_or_default(dtype), index)
+                          : empty_strided(sizes, strides, c10::dtype_or_default(dtype), index);
   mark_uninitialized(result);
   return result;
 }

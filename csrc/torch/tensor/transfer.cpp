@@ -15,7 +15,7 @@
 #include "torch/device/devices.h"
 #include "torch/device/pinned_allocator.h"
 #include "torch/device/streams.h"
-#include "torch/rules/chip_rules.h"
+#include "torch/rules/modes.h"
 #include "torch/tensor/extent.h"
 #include "torch/tensor/factories.h"
 

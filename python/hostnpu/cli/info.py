@@ -42,6 +42,7 @@ def gather() -> dict[str, Any]:
         "kernel_levels": settings.kernel_levels.decode().split(","),
         "strict": settings.strict,
         "check": settings.check,
+        "numerics": _settings.numerics(),
         "enabled": enabled(),
         "prefix": str(_sdk.prefix()),
         "versions": {
@@ -63,6 +64,7 @@ def describe(facts: dict[str, Any]) -> str:
         "Memory": f"{size(facts['memory'])} each (the card has {size(facts['card_memory'])})",
         "Kernel level": f"{facts['kernel_level']} (of {', '.join(facts['kernel_levels'])})",
         "Strict mode": "on" if facts["strict"] else "off",
+        "Numerics": facts["numerics"],
         "Findings": "on" if facts["check"] else "off",
         "torch.npu": "on" if facts["enabled"] else "off (HOSTNPU=1 switches it on)",
         "SDK": f"{facts['prefix']} (ACL interface {versions['acl']})",

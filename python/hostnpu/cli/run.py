@@ -5,13 +5,14 @@ import functools
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from hostnpu import _settings, vendor
 from hostnpu._sdk import SdkError
-from hostnpu.report import page, rank, records, text
+from hostnpu.report import VALUES_VARIABLE, page, rank, records, text
 from hostnpu.report.model import (
     FORMAT_VERSION,
     KINDS,
@@ -23,9 +24,11 @@ from hostnpu.report.model import (
     describe_settings,
     findings_of,
 )
+from hostnpu.report.parting import first_parting
 from hostnpu.report.supervisor import Supervisor
 
 FINDINGS_STATUS = 3
+DEFAULT_TOLERANCE = 1e-3
 
 
 def add_parser(subparsers: Any) -> None:
@@ -43,6 +46,18 @@ def add_parser(subparsers: Any) -> None:
         help="a soc or a family; repeat it, or separate with commas, to compare several",
     )
     add("--strict", action="store_true", help="fail as the card would")
+    add(
+        "--numerics",
+        action="extend",
+        type=_items,
+        help="exact, or card to narrow and saturate as the chip does; exact,card compares the two",
+    )
+    add(
+        "--tolerance",
+        type=float,
+        default=DEFAULT_TOLERANCE,
+        help="by how much of their size two results may differ in that (default: %(default)s)",
+    )
     add("--vendor", action="store_true", help="run the vendor's own torch_npu, if installed")
     add("--json", type=Path, metavar="FILE", help="write the report as JSON")
     add("--html", type=Path, metavar="FILE", help="write the report as one HTML page")
@@ -69,6 +84,7 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         fatal_kinds = checked_kinds("--fail-on", arguments.fail_on or ())
         if arguments.fail_on_findings:
             fatal_kinds.update(KINDS)
+        numerics = _numerics(arguments)
         planned = _plan(arguments.chip or [], arguments.strict)
         if fatal_kinds and not planned[0]["check"]:
             raise ValueError("cannot fail on findings, because HOSTNPU_CHECK=0 records none")
@@ -83,9 +99,9 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     with Supervisor() as supervisor:
         for asked in planned:
             settings = {"HOSTNPU": "0" if arguments.vendor else "1", "HOSTNPU_CHIP": asked["chip"]}
-            status, processes = supervisor.run(command, settings)
-            report["runs"].append(_finished_run(asked, status, processes))
-            for record in processes:
+            runs = _run_each(supervisor, command, settings, asked, numerics, arguments.tolerance)
+            report["runs"] += runs
+            for record in (record for done in runs for record in done["processes"]):
                 doubts += records.departures(asked, record["settings"], bool(arguments.chip))
                 doubts += records.blind_spots(record) if fatal_kinds else ()
             if supervisor.was_stopped():
@@ -105,6 +121,43 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     for doubt in dict.fromkeys(doubts):
         sys.stderr.write(f"hostnpu run: {'failing because ' if is_gate else ''}{doubt}\n")
     return FINDINGS_STATUS if fatal or (is_gate and doubts) else 0
+
+
+def _numerics(arguments: argparse.Namespace) -> list[str]:
+    names = [_settings.checked_numerics("--numerics", name) for name in arguments.numerics or ()]
+    if not arguments.tolerance >= 0:
+        raise ValueError(f"--tolerance is {arguments.tolerance}; it must be 0 or more")
+    if len(set(names)) > 1 and rank() is not None:
+        raise ValueError(
+            "one rank of a job can run only once. To compare numerics, start the job with "
+            "hostnpu run --numerics exact,card -m torch.distributed.run ..."
+        )
+    if names:
+        os.environ["HOSTNPU_NUMERICS"] = names[0]
+    return list(dict.fromkeys(names)) or [_settings.numerics()]
+
+
+def _run_each(
+    supervisor: Supervisor,
+    command: list[str],
+    settings: dict[str, str],
+    asked: Settings,
+    numerics: list[str],
+    tolerance: float,
+) -> list[Run]:
+    """Runs the command with each of the numerics. If there are two, it compares their values."""
+    runs = []
+    with tempfile.TemporaryDirectory(prefix="hostnpu-", ignore_cleanup_errors=True) as parent:
+        folders = [Path(parent, name) for name in numerics]
+        for name, folder in zip(numerics, folders, strict=True):
+            folder.mkdir()
+            own = {"HOSTNPU_NUMERICS": name, VALUES_VARIABLE: str(folder) * (len(numerics) > 1)}
+            runs.append(_finished_run(asked, name, *supervisor.run(command, settings | own)))
+            if supervisor.was_stopped():
+                return runs
+        if len(runs) > 1:
+            runs[1]["parting"] = first_parting(folders[0], folders[1], tolerance)
+    return runs
 
 
 def _items(value: str) -> list[str]:
@@ -143,13 +196,14 @@ def _plan(chips: list[str], strict: bool) -> list[Settings]:
     return planned or [describe_settings()]
 
 
-def _finished_run(asked: Settings, status: int, processes: list[Record]) -> Run:
+def _finished_run(asked: Settings, numerics: str, status: int, processes: list[Record]) -> Run:
     had = processes[0]["settings"] if processes else asked
     return Run(
         chip=had["chip"],
         strict=had["strict"],
         capacity=had["capacity"],
         card_capacity=had["card_capacity"],
+        numerics=numerics,
         status=status,
         processes=processes,
     )

@@ -35,14 +35,18 @@ class mstx:
 
     @staticmethod
     def mstx_range(
-        msg: str, stream: torch.Stream | None = None, domain: str = "default"
+        message: str = "",
+        stream: torch.Stream | None = None,
+        domain: str = "default",
+        *,
+        msg: str = "",
     ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-        """A decorator that puts a range around each call."""
+        """A decorator that puts a range around each call. `msg` is an older name of `message`."""
 
         def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
             @functools.wraps(function)
             def in_range(*args: Any, **kwargs: Any) -> Any:
-                with record_function(msg):
+                with record_function(message or msg):
                     return function(*args, **kwargs)
 
             return in_range

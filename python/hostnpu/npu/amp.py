@@ -1,9 +1,13 @@
 """Mixed precision with torch_npu's signatures. The casting policy is registered in C++."""
 
 import functools
+import inspect
 from typing import Any
 
 import torch
+
+from hostnpu import _C
+from hostnpu.npu import utils
 
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
@@ -26,7 +30,10 @@ class _WithoutDouble(torch.overrides.TorchFunctionMode):
 
 
 class GradScaler(torch.amp.GradScaler):
-    """With `dynamic=False` the scale stays as it is; steps that overflow are still skipped."""
+    """After an overflow, it skips every step until `update`. With `dynamic=False` it never looks."""
+
+    get_npu_overflow_flag = staticmethod(utils.get_npu_overflow_flag)
+    clear_npu_overflow_flag = staticmethod(utils.clear_npu_overflow_flag)
 
     def __init__(
         self,
@@ -39,15 +46,57 @@ class GradScaler(torch.amp.GradScaler):
     ) -> None:
         super().__init__("npu", init_scale, growth_factor, backoff_factor, growth_interval, enabled)
         self._dynamic = dynamic
+        self._has_overflow = False
+        self._has_scaled = False
+
+    def scale(self, outputs: Any) -> Any:
+        if self._reads_flag() and not self._has_scaled:
+            self.clear_npu_overflow_flag()
+        self._has_scaled = True
+        return super().scale(outputs)
+
+    def _reads_flag(self) -> bool:
+        return bool(self._enabled and self._dynamic and not utils.is_support_inf_nan())
 
     def unscale_(self, optimizer: torch.optim.Optimizer) -> None:
         with _WithoutDouble():
             super().unscale_(optimizer)
+        if not self._enabled or not self._dynamic:
+            return
+        found = self._per_optimizer_states[id(optimizer)]["found_inf_per_device"].values()
+        self._has_overflow |= any(each.item() for each in found)
+        if self._reads_flag():
+            # Saturated gradients are finite, so other ranks cannot see it in their sum.
+            flag = torch.tensor(float(self._has_overflow or self.get_npu_overflow_flag())).npu()
+            if torch.distributed.is_initialized():
+                torch.distributed.all_reduce(flag)
+            self._has_overflow = bool(flag)
+        for each in found if self._has_overflow else ():
+            each.fill_(1)
+
+    def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        scales_itself = self._enabled and getattr(optimizer, "_step_supports_amp_scaling", False)
+        if not scales_itself or "grad_scaler" in inspect.signature(optimizer.step).parameters:
+            return super().step(optimizer, *args, **kwargs)
+        if not _C.tolerate(
+            "torch.npu.amp.GradScaler passes grad_scaler= to the step of a fused optimiser, which "
+            "is a TypeError on a card. Leave out fused=True."
+        ):
+            return optimizer.step(*args, **kwargs, grad_scaler=self)
+        optimizer._step_supports_amp_scaling = False
+        try:
+            return super().step(optimizer, *args, **kwargs)
+        finally:
+            optimizer._step_supports_amp_scaling = True
+
+    def _maybe_opt_step(self, optimizer: Any, _state: Any, *args: Any, **kwargs: Any) -> Any:
+        return None if self._has_overflow else optimizer.step(*args, **kwargs)
 
     def update(self, new_scale: float | torch.Tensor | None = None) -> None:
         if self._enabled and not self._dynamic and new_scale is None:
             new_scale = self._scale
         super().update(new_scale)
+        self._has_overflow = self._has_scaled = False
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"dynamic": self._dynamic} if self._enabled else {}

@@ -45,7 +45,9 @@ def mem_get_info(device: Device = None) -> tuple[int, int]:
 def set_per_process_memory_fraction(fraction: float, device: Device = None) -> None:
     """Limits what the allocator may reserve to a share of the device's capacity."""
     if not isinstance(fraction, float):
-        raise TypeError(f"fraction is {fraction!r}; it must be a float")
+        raise TypeError(
+            f"Invalid type: fraction is {fraction!r}; it must be a float{_C.error_line(2)}"
+        )
     if not 0 <= fraction <= 1:
         raise ValueError(f"fraction is {fraction}; it must be from 0 to 1")
     index = use_device(device)

@@ -1,6 +1,6 @@
 """Streams and events."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
@@ -44,7 +44,7 @@ class Event(torch.Event):
         super().wait(current_stream() if stream is None else stream)
 
     def elapsed_time(self, end_event: torch.Event) -> float:
-        """In milliseconds of the simulator's time, which says nothing of a card's."""
+        """Waits for both. In milliseconds of the simulator's time, which says nothing of a card's."""
         if not isinstance(end_event, Event):
             return super().elapsed_time(end_event)
         # PyTorch's method refuses a subclass of its own Event as the argument.
@@ -53,6 +53,9 @@ class Event(torch.Event):
         if not (self.event_id and end_event.event_id):
             raise ValueError("Both events must be recorded before their elapsed time is read")
         return _C.elapsed_time(self.device.index, self.event_id, end_event.event_id)
+
+    def __repr__(self) -> str:
+        return f"<torch_npu.npu.Event {hex(self.event_id) if self.event_id else 'uninitialized'}>"
 
 
 class Stream(torch.Stream):
@@ -72,13 +75,17 @@ class Stream(torch.Stream):
     def priority(self) -> int:
         return _C.stream_priority(self.device_index, self.stream_id)
 
+    @classmethod
+    def priority_range(cls) -> NoReturn:
+        raise RuntimeError(f"NPU does not support Stream.priority_range().{_C.error_line(7)}")
+
     def record_event(self, event: torch.Event | None = None) -> torch.Event:
         event = Event() if event is None else event
         event.record(self)
         return event
 
     def __repr__(self) -> str:
-        return f"<torch.npu.Stream device={self.device} stream_id={self.stream_id}>"
+        return f"<torch_npu.npu.Stream device={self.device} stream_id={self.stream_id}>"
 
 
 class ExternalStream(Stream):

@@ -1,6 +1,7 @@
 """Devices: counting, choosing and describing them."""
 
 import dataclasses
+import math
 import os
 import re
 import uuid
@@ -20,6 +21,7 @@ from hostnpu.npu._state import (
 
 __all__ = [
     "can_device_access_peer",
+    "clear_npu_overflow_flag",
     "current_device",
     "device",
     "device_count",
@@ -28,6 +30,7 @@ __all__ = [
     "get_device_capability",
     "get_device_name",
     "get_device_properties",
+    "get_npu_overflow_flag",
     "get_soc_version",
     "init",
     "ipc_collect",
@@ -113,7 +116,48 @@ def ipc_collect() -> None:
 
 
 def can_device_access_peer(device_id: Device, peer_device_id: Device) -> bool:
-    return use_device(device_id, AssertionError) != use_device(peer_device_id, AssertionError)
+    indices = []
+    for role, given in ("device", device_id), ("peer device", peer_device_id):
+        try:
+            indices.append(use_device(given, AssertionError))
+        except AssertionError as error:
+            raise AssertionError(f"Invalid {role} id. {error}{_C.error_line(3)}") from None
+    return indices[0] != indices[1]
+
+
+def is_support_inf_nan() -> bool:
+    """False in saturation mode, in which only a flag tells of an overflow."""
+    _lazy_init()
+    return not _C.saturates()
+
+
+def get_npu_overflow_flag() -> bool:
+    if is_support_inf_nan():
+        raise RuntimeError(
+            f"{get_device_name()} has no overflow flag outside saturation mode. Use "
+            f"torch.npu.utils.npu_check_overflow.{_C.error_line(7)}"
+        )
+    torch.accelerator.current_stream().synchronize()
+    return _C.overflow_flag()
+
+
+def clear_npu_overflow_flag() -> None:
+    if is_support_inf_nan():
+        warnings.warn("Outside saturation mode there is no overflow flag to clear.", stacklevel=2)
+        return
+    torch.accelerator.current_stream().synchronize()
+    _C.clear_overflow_flag()
+
+
+def npu_check_overflow(grad: torch.Tensor | float) -> bool:
+    """In saturation mode this reads the flag and clears it, and ignores `grad`."""
+    if not is_support_inf_nan():
+        has_overflowed = get_npu_overflow_flag()
+        clear_npu_overflow_flag()
+        return has_overflowed
+    if not isinstance(grad, torch.Tensor | float):
+        raise RuntimeError(f"grad is {grad!r}; it must be a tensor or a float{_C.error_line(2)}")
+    return not math.isfinite(grad if isinstance(grad, float) else grad.float().sum().item())
 
 
 def get_device_name(device_name: Device = None) -> str:
@@ -146,9 +190,15 @@ class _NPUDeviceProperties:
     L2_cache_size: int
     uuid: uuid.UUID
     multi_processor_count: int
-    # CUDA's compute capability, which an NPU does not have.
+    # CUDA's, which an NPU does not have.
     major: None = None
     minor: None = None
+    is_multi_gpu_board: None = None
+    is_integrated: None = None
+    max_threads_per_multi_processor: None = None
+    warp_size: None = None
+    regs_per_multiprocessor: None = None
+    gcnArchName: None = None
 
 
 def get_device_properties(device_name: Device = None) -> _NPUDeviceProperties:
@@ -177,5 +227,7 @@ def get_device_capability(device: Device = None) -> tuple[int, int] | None:
         )
         return None
     if not (match := re.fullmatch(r"(\d+)\.(\d+)", text)):
-        raise ValueError(f'TORCH_NPU_DEVICE_CAPABILITY is "{text}"; it accepts major.minor, as 8.0')
+        message = f'TORCH_NPU_DEVICE_CAPABILITY is "{text}"; it accepts major.minor, as 8.0'
+        warnings.warn(message, stacklevel=2)
+        return None
     return int(match[1]), int(match[2])

@@ -8,6 +8,7 @@ under `python`, its child processes are covered, and a crash still leaves its la
 import os
 
 FOLDER_VARIABLE = "HOSTNPU_RECORD_FOLDER"
+VALUES_VARIABLE = "HOSTNPU_VALUES_FOLDER"
 JOURNAL_SUFFIX = ".journal"
 
 

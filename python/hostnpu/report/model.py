@@ -86,7 +86,22 @@ class Record(_NewerFields):
     memory: list[Memory]
 
 
-class Run(TypedDict):
+class Parting(TypedDict):
+    """Where a run's values first differ from those of the run before it, by more than a tolerance."""
+
+    reason: str
+    file: str | None
+    line: int | None
+    source: str
+
+
+class _NewerRunFields(TypedDict, total=False):
+    numerics: str
+    parting: Parting | None
+    """Only in a run that was compared."""
+
+
+class Run(_NewerRunFields):
     """The command on one chip. The settings are those of its first process, if it has any."""
 
     chip: str

@@ -72,7 +72,8 @@ def _comparison(runs: list[Run]) -> Markup:
 def _run_section(index: int, run: Run) -> Markup:
     processes = [_process_section(run, record) for record in run["processes"]]
     heading = tag("h2", f"{text.title(run)}: {text.outcome(run)}", id=f"run{index}")
-    return tag("section", heading, *(processes or [tag("p", "No device was used.")]))
+    parting = tag("p", ": ".join(map(str.strip, text.parting(run)))) if "parting" in run else ""
+    return tag("section", heading, parting, *(processes or [tag("p", "No device was used.")]))
 
 
 def _process_section(run: Run, record: Record) -> Markup:

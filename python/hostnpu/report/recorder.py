@@ -55,6 +55,9 @@ class Recorder:
         self._save(complete=False)
         if self._path.exists():
             observer().start_journal(os.fsencode(self._path.with_suffix(report.JOURNAL_SUFFIX)))
+        if folder := os.environ.get(report.VALUES_VARIABLE):
+            log = Path(folder, f"{report.rank() or 0:06}-{self._start_ns:020}")
+            observer().start_value_log(os.fsencode(log))
         threading.Thread(target=self._save_periodically, name="hostnpu", daemon=True).start()
         atexit.register(self.finish)
         # A forked child of multiprocessing runs these, but not atexit.

@@ -32,7 +32,17 @@ def tally(findings: Sequence[Finding]) -> str:
 
 
 def title(run: Run) -> str:
-    return run["chip"] + (" (strict)" if run["strict"] else "")
+    modes = ["strict"] * run["strict"] + ["card numerics"] * (run.get("numerics") == "card")
+    return f"{run['chip']} ({', '.join(modes)})" if modes else run["chip"]
+
+
+def parting(run: Run) -> list[str]:
+    if "parting" not in run:
+        return []
+    if (found := run["parting"]) is None:
+        return ["exact and card numerics agree within the tolerance, at every launch"]
+    where = f"{found['file']}:{found['line']}: {found['source']}" if found["file"] else "no line"
+    return [f"exact and card numerics first part at {where}", f"  {found['reason']}"]
 
 
 def process_name(run: Run, record: Record) -> str | None:
@@ -102,6 +112,7 @@ def _lines(report: Report) -> Iterator[str]:
             yield f"  findings: {tally(record['findings'])}"
             yield from (f"    {line}" for line in finding_lines(record["findings"]))
             yield from (f"  {line}" for line in facts(run, record))
+        yield from (f"  {line}" for line in parting(run))
     if len(report["runs"]) > 1:
         yield ""
         yield from columns(comparison(report["runs"]))

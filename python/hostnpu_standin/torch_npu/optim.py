@@ -21,3 +21,5 @@ class NpuFusedAdamW(torch.optim.AdamW):
         amsgrad: bool = False,
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, fused=True)
+        # The fused operator ignores a scale, so a GradScaler has to unscale first.
+        self._step_supports_amp_scaling = False

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
-from torch.profiler import ProfilerAction, schedule
+from torch.profiler import ProfilerAction
 
 __all__ = [
     "AiCMetrics",
@@ -48,6 +48,13 @@ class _ExperimentalConfig:
     def __init__(self, profiler_level: str = ProfilerLevel.Level0, **options: Any) -> None:
         self.profiler_level = profiler_level
         self.options = options
+
+
+def schedule(
+    wait: int, active: int, warmup: int = 0, repeat: int = 0, skip_first: int = 0, **options: Any
+) -> Callable[[int], ProfilerAction]:
+    counts = {"wait": wait, "active": active, "warmup": warmup, "repeat": repeat}
+    return torch.profiler.schedule(**counts, skip_first=skip_first, **options)
 
 
 class profile(torch.profiler.profile):

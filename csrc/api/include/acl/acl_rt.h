@@ -77,6 +77,8 @@ aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId);
 aclError aclrtDestroyContext(aclrtContext context);
 aclError aclrtSetCurrentContext(aclrtContext context);
 aclError aclrtGetCurrentContext(aclrtContext* context);
+/* Whether any thread has set the device. `flags` may be null (assumed). */
+aclError aclrtGetPrimaryCtxState(int32_t deviceId, uint32_t* flags, int32_t* active);
 
 /* ---- Streams ---- */
 
@@ -293,7 +295,7 @@ aclError aclrtGetSysParamOpt(aclSysParamOpt opt, int64_t* value);
 aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 
-/* These change nothing: no operator times out, and overflow is not recorded. */
+/* These change nothing: no operator times out, and overflow is always recorded. */
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
 aclError aclrtSetOpWaitTimeout(uint32_t timeout);
 aclError aclrtSetStreamOverflowSwitch(aclrtStream stream, uint32_t flag);

@@ -28,6 +28,9 @@ typedef struct hostnpuChipTraits {
   bool guardsSaturation;           /* INF_NAN_MODE_ENABLE=0 needs a second variable. */
   bool inApiTables;                /* torch_npu's API tables list dtypes for it. */
   bool aclnnOnly;                  /* It has none of the older graph operators. */
+  bool multipliesInFloat16;        /* Float32 products are narrowed to it by default. */
+  uint64_t withoutProduct;         /* The reductionDtypes that PRODUCT does not take. */
+  uint64_t withoutExtremes;        /* Those that MIN and MAX do not take. */
 } hostnpuChipTraits;
 
 /* Those of the simulated chip, in static storage. Does not initialise a device. */

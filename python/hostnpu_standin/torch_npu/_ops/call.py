@@ -71,6 +71,17 @@ class Call:
                     Code.TYPE,
                 )
 
+    def check_format(self) -> None:
+        """Of the first tensor. Some operators take their weights tiled."""
+        name, tensor = next(self.tensors(), (None, None))
+        if tensor is not None and _C.refuses_tiled(self.operator, tensor):
+            reason = (
+                f"Current operator {self.operator} do not support internal format: {name} is tiled, "
+                "but needs a base format. Use torch_npu.npu_format_cast(tensor, 2)."
+            )
+            if not _C.tolerate(reason):
+                self.refuse(reason, Code.UNSUPPORTED)
+
     def check_choice(self, name: str, accepted: Collection[object]) -> None:
         if self.arguments[name] not in accepted:
             listed = ", ".join(map(repr, accepted))

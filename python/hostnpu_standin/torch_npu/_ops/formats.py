@@ -5,46 +5,55 @@ from enum import IntEnum
 
 import torch
 
-from hostnpu.npu import config
+from hostnpu import _C
 
 from .call import Call
-from .registry import define_in_python
+from .registry import EXPORTS, define_in_python
 
 
 class Format(IntEnum):
+    UNDEFINED = -1
     NCHW = 0
     NHWC = 1
     ND = 2
     NC1HWC0 = 3
     FRACTAL_Z = 4
+    NC1HWC0_C04 = 12
+    HWCN = 16
     NDHWC = 27
     FRACTAL_NZ = 29
     NCDHW = 30
     NDC1HWC0 = 32
     FRACTAL_Z_3D = 33
+    NC = 35
+    NCL = 47
+    FRACTAL_NZ_C0_16 = 50
+    FRACTAL_NZ_C0_32 = 51
+    FRACTAL_NZ_C0_2 = 52
+    FRACTAL_NZ_C0_4 = 53
+    FRACTAL_NZ_C0_8 = 54
+
+    def __str__(self) -> str:
+        return self.name
 
 
-BASE_OF_TILED = {
-    Format.NC1HWC0: Format.NCHW,
-    Format.FRACTAL_Z: Format.NCHW,
-    Format.FRACTAL_NZ: Format.ND,
-    Format.NDC1HWC0: Format.NCDHW,
-    Format.FRACTAL_Z_3D: Format.NCDHW,
-}
 FRESH_BY_RANK = {4: Format.NCHW, 5: Format.NCDHW}
 
 _warned = False
 
 
-def check_format_cast(call: Call) -> None:
+def wanted_format(call: Call) -> int:
+    if "dst" in call.arguments:
+        return format_of(call.dst)
     call.check_choice("acl_format", list(map(int, Format)))
     if call.customize_dtype is not None or call.input_dtype is not None:
         call.lack("customize_dtype or input_dtype")
+    return format_of(call.self) if call.acl_format == Format.UNDEFINED else call.acl_format
 
 
 def allowed_format(wanted: int) -> int:
     global _warned
-    if wanted not in BASE_OF_TILED or config._allow_internal_format:
+    if _C.base_format(wanted) == wanted or _C.allows_tiled_formats():
         return wanted
     if not _warned:
         _warned = True
@@ -53,25 +62,34 @@ def allowed_format(wanted: int) -> int:
             "the base format.",
             stacklevel=1,
         )
-    return BASE_OF_TILED[Format(wanted)]
+    return _C.base_format(wanted)
+
+
+def labelled(tensor: torch.Tensor, wanted: int) -> torch.Tensor:
+    _C.set_format(tensor.untyped_storage(), allowed_format(wanted))
+    return tensor
 
 
 def format_cast(call: Call) -> torch.Tensor:
-    check_format_cast(call)
-    result = call.self.clone(memory_format=torch.contiguous_format)
-    # A storage keeps its Python object for as long as it lives, and views share it.
-    result.untyped_storage()._npu_format = int(allowed_format(call.acl_format))
-    return result
+    wanted = wanted_format(call)
+    return labelled(call.self.clone(memory_format=torch.contiguous_format), wanted)
 
 
-def get_format(call: Call) -> int:
-    fresh = FRESH_BY_RANK.get(call.self.dim(), Format.ND)
-    return getattr(call.self.untyped_storage(), "_npu_format", int(fresh))
+def format_of(tensor: torch.Tensor) -> int:
+    label = _C.format_of(tensor.untyped_storage())
+    return int(FRESH_BY_RANK.get(tensor.dim(), Format.ND)) if label is None else label
 
 
+def get_npu_format(self: torch.Tensor) -> Format:
+    return Format(torch.ops.npu.get_npu_format(self))
+
+
+_OPTIONS = "*, int? customize_dtype=None, int? input_dtype=None"
+define_in_python(f"npu_format_cast(Tensor self, int acl_format, {_OPTIONS}) -> Tensor", format_cast)
+define_in_python("npu_format_cast.Tensor(Tensor self, Tensor dst) -> Tensor", format_cast)
 define_in_python(
-    "npu_format_cast(Tensor self, int acl_format, *, int? customize_dtype=None,"
-    " int? input_dtype=None) -> Tensor",
-    format_cast,
+    f"npu_format_cast_.acl_format(Tensor(a!) self, int acl_format, {_OPTIONS}) -> Tensor(a!)",
+    lambda call: labelled(call.self, wanted_format(call)),
 )
-define_in_python("get_npu_format(Tensor self) -> int", get_format)
+define_in_python("get_npu_format(Tensor self) -> int", lambda call: format_of(call.self))
+EXPORTS["get_npu_format"] = get_npu_format

@@ -81,6 +81,7 @@ def _kernel(
             if call.arguments[argument] is None:
                 call.refuse(f"{argument} is None; the schema asks for a tensor", Code.TYPE)
         call.check_devices()
+        call.check_format()
         return compute(call)
 
     untraced = torch._disable_dynamo(run)

@@ -1,0 +1,55 @@
+#include "api/objects/limits.h"
+
+#include "ops/checks.h"
+#include "runtime/settings.h"
+
+namespace hostnpu::api {
+namespace {
+
+bridge::Fact fact_of(const Arguments& given, int index) {
+  if (index < 0) return {};
+  if (const TensorObject* const tensor = given.first_descriptor(index)) {
+    return {.given = true,
+            .is_tensor = true,
+            .contiguous = is_contiguous(Dims(tensor->shape), Dims(tensor->strides)),
+            .dtype = tensor->dtype,
+            .shape = tensor->shape};
+  }
+  switch (given.op().parameters[index].kind) {
+    case ops::Kind::Scalar: {
+      const std::optional<Scalar> scalar = given.optional_scalar(index);
+      return scalar ? bridge::Fact{.given = true, .numbers = {scalar->real()}} : bridge::Fact{};
+    }
+    case ops::Kind::IntArray: {
+      const std::span<const int64_t> items = given.int_array(index);
+      return {.given = true, .numbers = std::vector<double>(items.begin(), items.end())};
+    }
+    case ops::Kind::Integer:
+      return {.given = true, .numbers = {static_cast<double>(given.integer(index))}};
+    case ops::Kind::Real:
+      return {.given = true, .numbers = {given.real(index)}};
+    case ops::Kind::String:
+      return {.given = true, .text = given.string(index)};
+    default:
+      return {};
+  }
+}
+
+}  // namespace
+
+std::optional<ops::Plan> apply_limits(size_t number, const Arguments& given) {
+  for (const bridge::Limit& limit : kLimits[number]) {
+    const runtime::Chip& chip = runtime::current_chip();
+    if (!limit.holds_on(chip.family->name)) continue;
+    const auto facts =
+        limit.broken.gather([&](const auto& each) { return fact_of(given, each.position); });
+    if (!limit.broken.test(facts)) continue;
+    std::string reason = limit.explain(facts, chip.soc);
+    if (limit.fault == 0) ops::refuse(reason);
+    return ops::Plan([status = Status{limit.fault}, reason = std::move(reason)](
+                         const ops::Memory& /*memory*/) { fail(status, reason); });
+  }
+  return std::nullopt;
+}
+
+}  // namespace hostnpu::api
