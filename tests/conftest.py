@@ -11,7 +11,7 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["HOSTNPU"] = "1"
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "card_facts")
 
 import hypothesis  # noqa: E402
 import torch  # noqa: E402

@@ -144,7 +144,8 @@ def test_48_parameters_of_every_kind_compile(read, tmp_path):
     for path, text in generate([operator], VOCABULARY.chips).items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text)
-    sources = "".join(f'#include "{path}"\n' for path in tmp_path.rglob("*.cpp"))
+    without_pytorch = (path for path in tmp_path.rglob("*.cpp") if path.parent.name != "torch")
+    sources = "".join(f'#include "{path}"\n' for path in without_pytorch)
     folders = [ROOT / "csrc", ROOT / "csrc/api/include", tmp_path, tmp_path / "include"]
     command = [
         "c++",

@@ -77,4 +77,9 @@ bool overflow_flag() { return has_overflowed; }
 
 void clear_overflow_flag() { has_overflowed = false; }
 
+void reset_overflow() {
+  overflow_mode = OverflowMode::Default;
+  clear_overflow_flag();
+}
+
 }  // namespace hostnpu::runtime

@@ -21,4 +21,7 @@ void handle_overflow(std::string_view name, std::span<const Operand> operands,
 bool overflow_flag();
 void clear_overflow_flag();
 
+// Back to the chip's default mode, with the flag cleared.
+void reset_overflow();
+
 }  // namespace hostnpu::runtime

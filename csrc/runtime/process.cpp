@@ -13,6 +13,7 @@
 #include "runtime/context.h"
 #include "runtime/event.h"
 #include "runtime/hold.h"
+#include "runtime/overflow.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
 #include "runtime/virtual_memory.h"
@@ -39,6 +40,7 @@ void release_everything(Lock& lock) {
   destroy_all_events(lock);
   free_all_physical(lock);
   remove_all_allocations(lock);
+  reset_overflow();
   release_settings();
   references = 0;
 }

@@ -33,11 +33,12 @@ REASONS = {
         r"(\S*pdist (bool|u?int|complex)|isin complex|sign complex|(histc|trace) bool)",
         r"(complex|trace|masked_scatter|\S*gelu) error",
     ),
-    "A rule of the manual or of a report holds for each overload here, and for one operator there.": (
+    "A rule from the manual or a report covers other overloads here than it does there.": (
         r"(polar tiled|repeat_interleave float64|calls large_repeat_interleave)",
     ),
     "The adapter takes other steps, which have other dtypes or refuse this one.": (
-        r"(_batch_norm_with_update \w*float|\S*l1_loss u?int|(std|var|to_sparse|_chunk_cat) complex)",
+        r"(_batch_norm_with_update \w*float|\S*l1_loss u?int)",
+        r"(std|var|to_sparse|_chunk_cat) complex",
         r"(nn\.L1Loss training_complex|nn\.(GRU|LSTM) training_float64|exp int32|mode out)",
         r"\S*soft_margin_loss float16",
     ),

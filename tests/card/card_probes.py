@@ -31,7 +31,9 @@ DTYPE_CALLS = {
     "mm": lambda x: x(2, 2).mm(x(2, 2)),
     "bmm": lambda x: x(1, 2, 2).bmm(x(1, 2, 2)),
     "matmul": lambda x: x(2, 2, 2) @ x(2, 2),
-    "convolution": lambda x: F.conv2d(x(1, 1, 2, 2), x(1, 1, 1, 1)),
+    "convolution": lambda x: aten.convolution(
+        x(1, 1, 2, 2), x(1, 1, 1, 1), None, [1, 1], [0, 0], [1, 1], False, [0, 0], 1
+    ),
     "conv_tbc": lambda x: torch.conv_tbc(x(3, 1, 2), x(1, 2, 2), x(2)),
     "native_layer_norm": lambda x: F.layer_norm(x(2, 2), [2]),
     "_softmax": lambda x: x(2).softmax(0),
@@ -78,12 +80,15 @@ AUTOCAST_CALLS = {
     **{
         name: _upsample(name, axes, False)
         for name, axes in {
-            **{"upsample_linear1d": 1, "upsample_trilinear3d": 3},
-            **{"upsample_bilinear2d": 2, "_upsample_bilinear2d_aa": 2},
-            **{"upsample_bicubic2d": 2, "_upsample_bicubic2d_aa": 2},
+            "upsample_linear1d": 1,
+            "upsample_trilinear3d": 3,
+            "upsample_bilinear2d": 2,
+            "_upsample_bilinear2d_aa": 2,
+            "upsample_bicubic2d": 2,
+            "_upsample_bicubic2d_aa": 2,
         }.items()
     },
-    "linalg_vecdot": lambda dtype: torch.linalg.vecdot(*[ones(2, 2, dtype=dtype)] * 2),
+    "linalg_vecdot": lambda dtype: torch.linalg.vecdot(*[ones(2, dtype=dtype)] * 2),
     "rms_norm": lambda dtype: F.rms_norm(ones(2, dtype=dtype), [2]),
     "vdot": lambda dtype: torch.vdot(*[ones(2, dtype=dtype)] * 2),
 }
@@ -163,8 +168,8 @@ def _cdist_subtracts():
     )
 
 
-# Of a refusal: the calls that it covers, and last the nearest one that a card takes. Of a fallback: a
-# call. Of anything else: a call that tells whether it holds.
+# Of a refusal: the calls that it covers, and last the nearest one that a card takes. Of a fallback:
+# a call. Of anything else: a call that tells whether it holds.
 PROBES = {
     "_linalg_svd dtype refused": _with(
         lambda dtype: torch.linalg.svdvals(ones(2, 2, dtype=dtype)), torch.double, torch.float32

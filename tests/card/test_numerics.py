@@ -89,8 +89,10 @@ def with_kinds(call):
 
 
 OVERFLOWS = {
-    "kernel": lambda: torch.tensor([6e4, -6e4, torch.nan, 1]).half().npu() * 2,
-    "host route": lambda: torch.tensor([20, -20, torch.nan, 1.4436]).half().npu().sinh(),
+    "kernel": lambda: (
+        torch.tensor([1, -1, 0, 2]).half().npu() / torch.tensor([0, 0, 0, 1]).half().npu()
+    ),
+    "host route": lambda: torch.tensor([1, -1, 2, 0.96403]).half().npu().atanh(),
 }
 SATURATING = [{"chip": "310P"}, {"chip": "910"}, {"INF_NAN_MODE_FORCE_DISABLE": 1}]
 
@@ -99,7 +101,7 @@ SATURATING = [{"chip": "310P"}, {"chip": "910"}, {"INF_NAN_MODE_FORCE_DISABLE": 
 @pytest.mark.parametrize("route", OVERFLOWS)
 def test_an_overflow_saturates_or_is_a_finding(route, settings):
     values, kinds = run_fresh(with_kinds, OVERFLOWS[route], numerics="card", **settings)
-    assert (values, kinds) == ([LARGEST_HALF, -LARGEST_HALF, 0, 2], [])
+    assert (values, kinds) == ([LARGEST_HALF, -LARGEST_HALF, 0, pytest.approx(2, abs=0.01)], [])
     values, kinds = run_fresh(with_kinds, OVERFLOWS[route], **settings)
     assert (values[:2], kinds) == ([torch.inf, -torch.inf], ["precision"])
 

@@ -8,13 +8,13 @@ from torch._subclasses import FakeTensorMode
 CONTIGUOUS = {
     "mul": lambda x: x * 2,
     "add": lambda x: x + x,
-    "host route": lambda x: x.lgamma(),
+    "host route": lambda x: x.sinh(),
     "compare": lambda x: x > 0,
     "where": lambda x: torch.where(x > 0, x, 0),
     "softmax": lambda x: x.softmax(0),
     "silu": F.silu,
 }
-KEPT = {"detach": torch.detach, "in place": torch.relu_, "gelu": F.gelu}
+KEPT = {"detach": torch.detach, "in place": torch.relu_, "gelu": F.gelu, "fallback": torch.lgamma}
 
 
 def permuted(device="npu"):

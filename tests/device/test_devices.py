@@ -178,8 +178,8 @@ def test_capability(monkeypatch):
     monkeypatch.setenv("TORCH_NPU_DEVICE_CAPABILITY", "8.6")
     assert torch.npu.get_device_capability() == (8, 6)
     monkeypatch.setenv("TORCH_NPU_DEVICE_CAPABILITY", "8")
-    with pytest.raises(ValueError, match="major.minor"):
-        torch.npu.get_device_capability()
+    with pytest.warns(UserWarning, match="major.minor"):
+        assert torch.npu.get_device_capability() is None
 
 
 def test_options_and_absent_names():

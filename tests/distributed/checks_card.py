@@ -8,6 +8,7 @@ import torch
 import torch.distributed as dist
 from job import npu, same
 
+import hostnpu
 from support.waits import waiting
 
 
@@ -29,6 +30,7 @@ def check_a_timeout_does_not_make_the_host_wait(rank, size):
     with waiting() as wait:
         dist.all_reduce(x, async_op=True).wait(timedelta(seconds=30))
     assert not wait.waited
+    hostnpu.clear_findings()
     same(x, [size])
 
 

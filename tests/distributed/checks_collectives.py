@@ -8,6 +8,8 @@ import torch.distributed._functional_collectives as functional
 from job import npu, same
 from torch.distributed import ReduceOp
 
+import hostnpu
+
 FLOATS = (torch.float16, torch.bfloat16, torch.float32)
 INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
@@ -164,17 +166,15 @@ def check_send_and_receive(rank, size):
         same(output.view(4), data(rank - 1, 4))
 
 
-def check_tags_match_messages(rank, size):
-    first, second = blank(1), blank(2)
-    works = [
-        dist.isend(npu([1]), rank ^ 1, tag=7),
-        dist.isend(npu([2, 2]), rank ^ 1, tag=2**31 - 1),
-    ]
-    dist.recv(second, rank ^ 1, tag=2**31 - 1)
-    dist.recv(first, rank ^ 1, tag=7)
+def check_tags_that_do_not_match_are_a_finding(rank, size):
+    first, second = blank(1), blank(1)
+    works = [dist.isend(npu([1]), rank ^ 1, tag=7), dist.isend(npu([2]), rank ^ 1, tag=2**31 - 1)]
+    dist.recv(first, rank ^ 1, tag=2**31 - 1)
+    dist.recv(second, rank ^ 1, tag=7)
     for work in works:
         work.wait()
-    same(torch.cat([first, second]), [1, 2, 2])
+    same(torch.cat([first, second]), [1, 2])
+    assert [finding for finding in hostnpu.findings() if "ignores tags" in finding.message]
 
 
 def check_batched_ring(rank, size):

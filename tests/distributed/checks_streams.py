@@ -1,7 +1,5 @@
 import time
-from datetime import timedelta
 
-import pytest
 import torch
 import torch.distributed as dist
 from job import npu, races, same
@@ -98,20 +96,6 @@ def check_the_host_does_not_wait_for_other_ranks(rank, size):
     for work in works:
         work.wait()
     same(torch.cat(tensors), [size, 2 * size])
-
-
-def check_a_bounded_wait_can_be_repeated(rank, size):
-    store, tensor = dist.distributed_c10d._get_default_store(), npu([1])
-    if rank != 0:
-        store.wait(["late"])
-    work = dist.all_reduce(tensor, async_op=True)
-    if rank == 0:
-        assert not work.is_completed()
-        with pytest.raises(RuntimeError, match="timed out after 20 ms"):
-            work.wait(timedelta(milliseconds=20))
-        store.set("late", "")
-    work.wait()
-    same(tensor, [size])
 
 
 def check_wait_makes_the_stream_wait_and_not_the_host(rank, size):

@@ -85,6 +85,38 @@ def test_a_silent_rank_makes_the_others_time_out(ranks):
     results(ranks(body))
 
 
+def test_a_blocking_wait_has_a_timeout_and_can_be_repeated(ranks):
+    def body(rank, store):
+        if rank == 1:
+            store.wait(["late"])
+        tensor = torch.ones(1, device="npu")
+        work = dist.all_reduce(tensor, async_op=True)
+        if rank == 0:
+            with pytest.raises(RuntimeError, match="timed out after 20 ms"):
+                work.wait(timedelta(milliseconds=20))
+            store.set("late", "")
+        work.wait()
+        return tensor.item()
+
+    assert results(ranks(body, TORCH_HCCL_BLOCKING_WAIT=1)) == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("chip", "dtype", "op"),
+    [
+        ("310P", torch.int64, "SUM"),
+        *(("310P", torch.int16, op) for op in ("PRODUCT", "MIN", "MAX")),
+        ("910", torch.int16, "SUM"),
+    ],
+)
+def test_reductions_that_an_older_chip_refuses(ranks, chip, dtype, op):
+    def body(rank, store):
+        with pytest.raises(RuntimeError, match=f"Unsupported data type.*{chip}.*{op} takes"):
+            dist.all_reduce(torch.ones(1, dtype=dtype).npu(), getattr(dist.ReduceOp, op))
+
+    results(ranks(body, size=1, chip=chip, strict=1))
+
+
 def test_an_abort_cancels_a_receive(ranks):
     def body(rank, store):
         if rank == 1:

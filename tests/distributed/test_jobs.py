@@ -54,6 +54,19 @@ def test_check(request, fixture, size, name):
         pytest.fail(failures, pytrace=False)
 
 
+@pytest.fixture(scope="module")
+def strict_ranks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("strict_ranks")
+    torchrun(2, job.__file__, folder, "checks_card", strict=1)
+    return folder
+
+
+@pytest.mark.parametrize("name", job.checks("checks_card"))
+def test_as_on_a_card(strict_ranks, name):
+    if failures := job.failures(strict_ranks, 2, name):
+        pytest.fail(failures, pytrace=False)
+
+
 @pytest.mark.filterwarnings("ignore:torch.distributed is disabled")
 def test_a_checkpoint_of_two_ranks_loads_in_one_process(two_ranks, checkpoint):
     from torch.distributed.checkpoint import load

@@ -29,6 +29,8 @@ KEEPS_ARGUMENTS_ON_CPU = {"tensor_split"}
 
 # These read a value on the host, although their fake kernels do not.
 READ_A_VALUE = {"_local_scalar_dense", "_linalg_check_errors", "linspace", "logspace"}
+# The vendor's adapter waits in some calls of these. tests/adapters holds us to which.
+READ_A_VALUE |= {"isin", "index_put", "normal", "histc", "_to_sparse"}
 
 PATIENCE_SECONDS = 0.005
 

@@ -64,7 +64,7 @@ REFUSED = {
     "two dtypes on nine axes": (lambda d: nine_axes(d) + values(d, dtype=torch.float64), RANK),
     "a mask on nine axes": (lambda d: nine_axes(d).where(index(d) > 0, index(d)), RANK),
     "a composite on nine axes": (lambda d: nine_axes(d).isclose(pair(d, torch.float32)), RANK),
-    "matmul on nine axes": (lambda d: nine_axes(d) @ values(d, 2, 3), RANK),
+    "matmul on seven axes": (lambda d: nine_axes(d)[0, 0] @ values(d, 2, 3), "at most 6 axes"),
     "repeat_interleave": (lambda d: pair(d, torch.float64).repeat_interleave(2, dim=0), DOUBLE),
     "repeat_interleave by a tensor": (
         lambda d: pair(d, torch.float64).repeat_interleave(index(d)),
@@ -78,7 +78,10 @@ REFUSED = {
     "channels_last upload": (lambda d: image("cpu").to(d, **LAST), "ERR01007"),
     "channels_last contiguous": (lambda d: image(d).contiguous(**LAST), "ERR01007"),
     "channels_last empty": (lambda d: torch.empty(1, 2, 3, 4, device=d, **LAST).stride(), "01007"),
-    "sparse product": (lambda d: torch.mm(sparse(d), values(d, 3, 2)), "Could not run 'aten::mm'"),
+    "sparse product": (
+        lambda d: torch.mm(torch.eye(3).to_sparse_csr().to(d), values(d, 3, 2)),
+        "Could not run 'aten::mm'",
+    ),
     "compressed sparse": (lambda d: torch.eye(3).to_sparse_csr().to(d).sum(), "Could not run"),
 }
 
@@ -131,7 +134,7 @@ def test_a_documented_limit_on_rank_is_an_error_and_no_finding(function):
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
 @pytest.mark.parametrize("shape", [(2, 2), (3, 2, 2)])
 def test_matmul_is_judged_by_its_own_rules(mode, shape):
-    """The tables list bfloat16 for matmul, but not for the mm and bmm that it may be made of."""
+    """There is one finding, and none for the mm and bmm that it may be made of."""
     listed, unlisted = (
         values("npu", *shape, dtype=dtype).requires_grad_()
         for dtype in (torch.bfloat16, torch.float64)
@@ -139,7 +142,7 @@ def test_matmul_is_judged_by_its_own_rules(mode, shape):
     with mode():
         assert kinds(lambda: listed @ listed) == []
         _, (finding,), _ = observe(torch.matmul, unlisted, unlisted)
-    assert finding.message.startswith("aten::matmul is not listed for DT_DOUBLE")
+    assert finding.message.startswith("aten::matmul fails on a card with 161002: self is DT_DOUBLE")
 
 
 @pytest.mark.parametrize("dtype", [torch.float8_e5m2, torch.float8_e4m3fn])
@@ -270,7 +273,7 @@ def test_fallback_can_be_made_an_error():
 
 
 @pytest.mark.parametrize("strict", [0, 1])
-@pytest.mark.parametrize("function", [F.silu, lambda x: x.roll(1)], ids=["native", "host"])
+@pytest.mark.parametrize("function", [torch.ceil, lambda x: x.roll(1)], ids=["ceil", "roll"])
 def test_an_unlisted_dtype_is_a_finding_without_a_warning(function, strict):
     def run():
         assert kinds(lambda: function(pair("npu", torch.float16))) == []

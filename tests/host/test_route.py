@@ -195,9 +195,12 @@ def test_composites_that_read_memory_on_the_host_are_refused(call, grad_mode):
 
 
 @pytest.mark.filterwarnings("ignore:torch.quantize_per_tensor")
-def test_quantized_results_are_refused():
+def test_a_quantized_tensor_can_be_made_but_not_computed_with():
+    x = torch.randn(9)
+    actual, expected = (torch.quantize_per_tensor(y, 0.1, 3, torch.qint8) for y in (x.npu(), x))
+    assert actual.int_repr().tolist() == expected.int_repr().tolist()
     with pytest.raises(NotImplementedError, match="Quantized"):
-        torch.quantize_per_tensor(torch.ones(2).npu(), 0.1, 0, torch.qint8)
+        actual.relu()
 
 
 MIXED = {

@@ -1,4 +1,4 @@
-"""A call waits for the stream only for a size that depends on values, a read or a fallback."""
+"""A call waits only for a mask, a size that depends on values, a read or a fallback."""
 
 import pytest
 import torch
@@ -11,6 +11,7 @@ WAITS = [
     "torch.nonzero(i, out=i.new_empty(0))",
     "torch.masked_select(x, x > 0, out=x.new_empty(0))",
     "i.repeat_interleave(i)",
+    "x.index_put_((x > 0,), two)",
     "x.lgamma()",
     "torch.linalg.inv(m)",
     "x.sum().item()",
@@ -25,7 +26,7 @@ GOES_ON = [
     "x.masked_fill(x > 0, two)",
     "i.repeat_interleave(i, output_size=6)",
     "x[i]",
-    "x.index_put_((x > 0,), two)",
+    "x.index_put_((i,), two)",
     "torch.linalg.cholesky(m)",
     "torch.inverse(m)",
 ]

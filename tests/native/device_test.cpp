@@ -5,6 +5,7 @@
 #include <fstream>
 #include <thread>
 
+#include "hostnpu/numerics.h"
 #include "runtime/limits.h"
 #include "support/fixtures.h"
 
@@ -234,7 +235,12 @@ TEST(overflow_modes_follow_the_chip) {
   open_device();
   refused(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_INFNAN), ACL_ERROR_RT_FEATURE_NOT_SUPPORT);
   ok(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION));
-  expect_contains(findings().at(0).message, "not simulated");
+  ok(aclFinalize());
+  set_variable("HOSTNPU_CHIP", "A2");
+  open_device();
+  bool saturates = true;
+  ok(hostnpuSaturates(&saturates));
+  expect(!saturates);
 }
 
 TEST(utilities_need_no_device) {

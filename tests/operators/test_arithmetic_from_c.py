@@ -8,7 +8,7 @@ from torch.nn import functional
 from support import acl
 from support.acl import DType
 
-from .c_arguments import assert_lacked, assert_refused, flags, ints, number, octets, real, whole
+from .c_arguments import assert_refused, flags, ints, number, octets, real, whole
 
 pytestmark = pytest.mark.fresh
 
@@ -30,7 +30,7 @@ def test_elementwise_refusals():
         (x, x, one, whole(2, 3), "out has dtype DT_INT64"),
         (whole(2), whole(2), number(0.5), whole(2), "alpha is the DT_DOUBLE value 0.5"),
     )
-    assert_lacked("aclnnDiv", (x, x, whole(2, 3), "out not implemented for DT_INT64"))
+    assert_refused("aclnnDiv", (x, x, whole(2, 3), "cannot be stored in out"))
     assert_refused("aclnnGeluV2", (x, 2, real(2, 3), "approximate is 2"))
     assert_refused("aclnnGeluBackwardV2", (x, x, b"erf", real(2, 3), "approximate is 'erf'"))
 
@@ -46,7 +46,7 @@ def test_gelu_is_the_tanh_form():
 
 def test_product_refusals():
     a, b, one = real(2, 3), real(3, 4), number(1)
-    assert_lacked("aclnnMm", (whole(2, 3), b, real(2, 4), 0, "self not implemented for DT_INT64"))
+    assert_refused("aclnnMm", (whole(2, 3), b, real(2, 4), 0, "self not implemented for DT_INT64"))
     assert_refused(
         "aclnnMm",
         (a, a, real(2, 3), 0, "columns of the first must match the rows of the second"),

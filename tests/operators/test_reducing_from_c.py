@@ -7,7 +7,7 @@ import torch
 from support import acl
 from support.acl import DType
 
-from .c_arguments import assert_lacked, assert_refused, flags, ints, real, whole
+from .c_arguments import assert_refused, flags, ints, real, whole
 
 pytestmark = pytest.mark.fresh
 
@@ -24,8 +24,6 @@ def test_reduction_refusals():
             (x, ints(1), True, FLOAT, real(2), "must have shape [2, 1]"),
             (x, ints(1), False, DType.FLOAT16, real(2), "must have dtype DT_FLOAT16"),
         )
-    for operator in ("aclnnAll", "aclnnAny"):
-        assert_lacked(operator, (x, ints(), False, real(), "DT_FLOAT"))
     assert_refused("aclnnMax", (real(2, 0), real(), "axis 1"), (x, real(2), "must have shape []"))
     assert_refused(
         "aclnnArgMax",
@@ -151,13 +149,15 @@ def test_pooling_refusals():
         (x, *window(kernel=(2, 2, 2)), out, indices, "kernelSize has 3 values"),
         (x, *window(stride=(1, 0)), out, indices, "stride is [1, 0]"),
         (x, *window(padding=(2,)), out, indices, "padding is 2"),
-        (x, *window(dilation=(4,)), out, indices, "span 5 elements"),
+        (x, *window(kernel=(5,)), out, indices, "span 5 elements"),
+        (x, *window(dilation=(2,)), out, indices, "dilation must be 1"),
         (x, *window(), x, indices, "out has shape [1, 1, 4, 4]"),
     )
     mask = acl.Tensor.empty([1, 1, 4, 32], DType.INT8)
     assert_refused("aclnnMaxPool2dWithMask", (x, *window(), out, mask, "shape [1, 1, 4, 64]"))
 
 
+@pytest.mark.fresh(chip="910")  # Later chips refuse dilation.
 @pytest.mark.parametrize("settings", [((3, 2), (2, 1), (1, 1), (1, 2), True), ((1, 1), (1,))])
 def test_pooling_with_a_mask(settings):
     x = torch.randn(2, 3, 8, 9, generator=torch.Generator().manual_seed(0), requires_grad=True)

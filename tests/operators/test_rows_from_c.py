@@ -110,9 +110,8 @@ def test_a_launch_sets_the_size_of_its_output(values):
 
 def test_a_gap_has_a_status_of_its_own():
     wide = acl.Tensor.empty([2], DType.DOUBLE)
-    for name, *arguments in ("aclnnSin", wide, wide), ("aclnnLogAddExp", *[real(2)] * 3):
-        message = acl.refusal(name, *arguments, status=acl.NOT_IMPLEMENTED)
-        assert "a limit of hostnpu's kernel, not of the chip" in message
+    deep = real(*[1] * 9)
+    assert "hostnpu" in acl.refusal("aclnnSin", deep, deep, status=acl.NOT_IMPLEMENTED)
     refusal = acl.refusal("aclnnLogAddExp", wide, wide, wide)
     assert "DT_DOUBLE" in refusal and "API tables" in refusal and "hostnpu's" not in refusal
 

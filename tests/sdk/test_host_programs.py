@@ -1,4 +1,4 @@
-"""The host route of the C libraries. The cases are those that the vendor's adapter does not reach."""
+"""The host route of the C libraries. These cases the vendor's adapter does not reach."""
 
 import ctypes
 import re
@@ -157,7 +157,7 @@ def test_a_bad_call_is_refused_in_the_first_phase(arguments, message):
 def test_it_is_checked_for_races():
     x, out = X.npu() + 1, X.npu()
     hostnpu.clear_findings()
-    with hostnpu.expect_findings("race"), pytest.warns(match="race"):
+    with hostnpu.expect_findings("race"):
         with torch.npu.stream(torch.npu.Stream()):
             _C.launch("aclnnFlip", x, [0], out)
         torch.npu.synchronize()

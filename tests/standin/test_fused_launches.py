@@ -97,7 +97,8 @@ def prepared(name):
 
 
 def test_every_fused_operator_is_here():
-    others = {"npu_format_cast", "npu_dtype_cast", "npu_sign_bits_pack", "npu_sign_bits_unpack"}
+    others = {"npu_format_cast", "npu_format_cast_", "npu_dtype_cast"}
+    others |= {"npu_sign_bits_pack", "npu_sign_bits_unpack"}
     exported = {name for name in vars(torch_npu) if name.startswith("npu_")}
     assert exported - others == {name.split()[0] for name in CALLS}
 

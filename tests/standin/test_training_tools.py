@@ -28,17 +28,19 @@ def test_custom_fwd_casts_its_inputs():
         assert Identity.apply(torch.ones(2, device="npu").half()).dtype == torch.float32
 
 
-@pytest.mark.parametrize(("dynamic", "scales"), [(True, [16, 8]), (False, [8, 8])])
-def test_the_scaler_skips_a_step_that_overflows(dynamic, scales):
+@pytest.mark.parametrize(
+    ("dynamic", "scales", "last"), [(True, [16, 8], -1), (False, [8, 8], -torch.inf)]
+)
+def test_a_dynamic_scaler_skips_a_step_that_overflows(dynamic, scales, last):
     weight = torch.zeros(2, device="npu", requires_grad=True)
     optimizer = torch.optim.SGD([weight], lr=1)
     scaler = torch.npu.amp.GradScaler(8.0, 2.0, 0.5, 1, dynamic)
-    for slope, scale in zip([1.0, torch.inf], scales, strict=True):
+    for slope, scale, value in zip([1.0, torch.inf], scales, [-1, last], strict=True):
         optimizer.zero_grad()
         scaler.scale((weight * slope).sum()).backward()
         scaler.step(optimizer)
         scaler.update()
-        assert (weight.tolist(), scaler.get_scale()) == ([-1, -1], scale)
+        assert (weight.tolist(), scaler.get_scale()) == ([value, value], scale)
 
 
 def test_the_scaler_state_needs_its_extra_key():

@@ -11,8 +11,17 @@ _MAX_ARGUMENTS = 5
 _NUMBERS = ("dim", "numel", "count", "min", "max", "above_one")
 _FLAGS = ("given", "is_tensor", "on_cpu", "contiguous")
 _SIGNS: dict[type[ast.AST], str] = {
-    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.And: "&&", ast.Or: "||"},
-    **{ast.Eq: "==", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.And: "&&",
+    ast.Or: "||",
+    ast.Eq: "==",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
 }
 _FUNCTIONS: dict[type[ast.AST], str] = {ast.Mod: "std::fmod", ast.Pow: "std::pow"}
 

@@ -11,6 +11,8 @@
 #include <ATen/ops/zeros_like.h>
 #include <torch/library.h>
 
+#include "torch/rules/chip_rules.h"
+
 namespace hostnpu::backend {
 namespace {
 
@@ -30,6 +32,12 @@ Tensor with_bias(const Tensor& gates, const OptionalTensor& bias) {
 std::tuple<Tensor, Tensor, Tensor> lstm_cell(const Tensor& input_gates, const Tensor& hidden_gates,
                                              const Tensor& cx, const OptionalTensor& input_bias,
                                              const OptionalTensor& hidden_bias) {
+  static const c10::OperatorHandle op =
+      c10::Dispatcher::singleton().findSchemaOrThrow("aten::_thnn_fused_lstm_cell", "");
+  torch::jit::Stack arguments{input_gates, hidden_gates, cx, input_bias, hidden_bias};
+  for (const BoundRule& rule : ChipRules::of(op).call_rules()) {
+    if (!InsideKernel::active() && rule.matches(arguments)) rule.takes_effect(arguments);
+  }
   const Tensor workspace =
       with_bias(input_gates, input_bias).add(with_bias(hidden_gates, hidden_bias));
   const std::vector<Tensor> gates = workspace.unsafe_chunk(4, 1);

@@ -30,7 +30,7 @@ class _WithoutDouble(torch.overrides.TorchFunctionMode):
 
 
 class GradScaler(torch.amp.GradScaler):
-    """After an overflow, it skips every step until `update`. With `dynamic=False` it never looks."""
+    """After an overflow, it skips every step until `update`, unless `dynamic` is false."""
 
     get_npu_overflow_flag = staticmethod(utils.get_npu_overflow_flag)
     clear_npu_overflow_flag = staticmethod(utils.clear_npu_overflow_flag)

@@ -44,7 +44,7 @@ class Event(torch.Event):
         super().wait(current_stream() if stream is None else stream)
 
     def elapsed_time(self, end_event: torch.Event) -> float:
-        """Waits for both. In milliseconds of the simulator's time, which says nothing of a card's."""
+        """Waits for both. In milliseconds of the host's time, which says nothing of a card's."""
         if not isinstance(end_event, Event):
             return super().elapsed_time(end_event)
         # PyTorch's method refuses a subclass of its own Event as the argument.

@@ -87,7 +87,7 @@ class Record(_NewerFields):
 
 
 class Parting(TypedDict):
-    """Where a run's values first differ from those of the run before it, by more than a tolerance."""
+    """Where a run's values first differ from those of the run before it, beyond a tolerance."""
 
     reason: str
     file: str | None

@@ -78,6 +78,10 @@ bool follow_advice(Layout& layout, const std::string& message) {
     layout.strides.resize(layout.strides.empty() ? 0 : layout.shape.size(), 1);
     return true;
   }
+  if (after(message, "but must have format ") == "FRACTAL_NZ.") {
+    layout.format = ACL_FORMAT_FRACTAL_NZ;
+    return true;
+  }
   const std::string name = after(message, "but must have dtype ");
   const auto* const named = std::ranges::find_if(
       kDTypeInfo, [&](const DTypeInfo& known) { return name == concat(known.name, '.'); });

@@ -23,7 +23,8 @@ def samples(t):
     ties = t.index(2, 1, 2, 6, 20).to(t.dtype)
     special = t.special()[t.index(12, 1, 2, 8, 20)]
     awkward = [(x, *WINDOWS[0][1:]) for x in (ties, special, ties - math.inf)]
-    return [(t(*shape), *window) for shape, *window in WINDOWS] + awkward
+    # A card refuses dilation, so such a call takes the host route.
+    return [(t(*shape), *window) for shape, *window in WINDOWS if max(window[3]) == 1] + awkward
 
 
 def gradient_sample(t, shape, *window):

@@ -31,7 +31,7 @@ CASES = [
             ([t(0), t(0)], 0),
             ([t(4), t(3, dtype=torch.bool)], 0),
         ],
-        EVERY,
+        [dtype for dtype in EVERY if dtype != torch.complex128],  # Which a card refuses.
         large=lambda t: ([t(2, 12, 512, 32), t(2, 12, 512, 32)], -1),
     ),
     Case(

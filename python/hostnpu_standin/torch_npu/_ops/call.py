@@ -76,8 +76,8 @@ class Call:
         name, tensor = next(self.tensors(), (None, None))
         if tensor is not None and _C.refuses_tiled(self.operator, tensor):
             reason = (
-                f"Current operator {self.operator} do not support internal format: {name} is tiled, "
-                "but needs a base format. Use torch_npu.npu_format_cast(tensor, 2)."
+                f"Current operator {self.operator} do not support internal format: {name} is "
+                "tiled, but needs a base format. Use torch_npu.npu_format_cast(tensor, 2)."
             )
             if not _C.tolerate(reason):
                 self.refuse(reason, Code.UNSUPPORTED)
