@@ -25,7 +25,7 @@ def measure_on(chip: str, name: str, seconds: float) -> Result:
 
 def measure_under_vendor(name: str, seconds: float) -> Result:
     """Both sides run in the environment that `make client-vendor` sets up."""
-    command = [
+    command: list[str | Path] = [
         VENDOR_PYTHON,
         "-m",
         "hostnpu",
