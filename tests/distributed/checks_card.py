@@ -35,8 +35,10 @@ def check_a_timeout_does_not_make_the_host_wait(rank, size):
 
 
 def check_an_average_needs_floats(rank, size):
+    x = npu([2], torch.int32)
     with pytest.raises(RuntimeError):
-        dist.all_reduce(npu([2], torch.int32), dist.ReduceOp.AVG)
+        dist.all_reduce(x, dist.ReduceOp.AVG)
+    torch.npu.synchronize()  # The vendor's adapter fails with the sum under way.
 
 
 def check_dtypes_without_a_product(rank, size):

@@ -155,7 +155,7 @@ def test_a_bad_call_is_refused_in_the_first_phase(arguments, message):
 
 
 def test_it_is_checked_for_races():
-    x, out = X.npu() + 1, X.npu()
+    out, x = X.npu(), X.npu() + 1
     hostnpu.clear_findings()
     with hostnpu.expect_findings("race"):
         with torch.npu.stream(torch.npu.Stream()):

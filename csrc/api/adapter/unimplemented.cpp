@@ -11,6 +11,7 @@ aclError unimplemented(const char* function, const char* feature) {
   });
 }
 
+using Handle = void*;
 char any_handle;
 
 }  // namespace
@@ -18,7 +19,7 @@ char any_handle;
 #define REFUSES(name, feature) \
   aclError name() { return unimplemented(#name, feature); }
 #define GIVES_HANDLE(name) \
-  void* name() { return &any_handle; }
+  Handle name() { return &any_handle; }
 #define DOES_NOTHING(name) \
   int64_t name() { return 0; }
 
