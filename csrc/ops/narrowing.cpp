@@ -1,5 +1,7 @@
 #include "ops/narrowing.h"
 
+#include <cmath>
+
 #include "kernels/cast.h"
 #include "ops/elementwise.h"
 #include "runtime/findings.h"

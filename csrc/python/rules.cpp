@@ -1,4 +1,5 @@
 // The switches of the arithmetic, formats, and the rules that Python applies.
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/utils/pybind.h>
 
