@@ -13,6 +13,14 @@ endfunction()
 hostnpu_sources(runtime_entry_points ascendcl)
 hostnpu_api_library(ascendcl SOURCES ${runtime_entry_points})
 
+add_executable(npu-smi programs/npu_smi.cpp)
+target_link_libraries(npu-smi PRIVATE ascendcl)
+set_target_properties(npu-smi PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${HOSTNPU_SDK_DIR}/bin
+  BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH $ORIGIN/../lib64)
+install(TARGETS npu-smi RUNTIME DESTINATION bin COMPONENT sdk)
+
 hostnpu_sources(object_entry_points nnopbase)
 hostnpu_api_library(nnopbase SOURCES ${object_entry_points} NEEDS ascendcl)
 

@@ -149,6 +149,8 @@ inline constexpr DTypeSet kComplex32{DType::Complex32};
 inline constexpr DTypeSet kComplex64{DType::Complex64};
 inline constexpr DTypeSet kComplex128{DType::Complex128};
 inline constexpr DTypeSet kInt4{DType::Int4};
+inline constexpr DTypeSet kHiFloat8{DType::HiFloat8};
+inline constexpr DTypeSet kE8M0{DType::Float8E8M0};
 
 inline constexpr DTypeSet kIndex = kInt32 | kInt64;
 inline constexpr DTypeSet kIntegers = kIndex | DTypeSet{DType::Int8, DType::UInt8, DType::Int16};

@@ -115,6 +115,8 @@ struct Limit {
   const char* remedy;  // What is accepted, and a way round.
   const char* source;
   int fault;  // The status of the device fault, or 0 for a refusal by the first phase.
+  int status = 0;        // That of the refusal, unless it is the usual one.
+  bool finding = false;  // A client may ask for a finding instead.
 
   bool holds_on(std::string_view family) const {
     for (size_t at = chips.find(family); at != chips.npos; at = chips.find(family, at + 1)) {

@@ -1,7 +1,9 @@
 #include "kernels/positions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace hostnpu::kernels {
@@ -10,6 +12,16 @@ void stable_order(std::span<int64_t> order, std::span<const int64_t> keys) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {},
                     [&](int64_t position) { return std::pair(keys[position], position); });
+}
+
+void rank_best(std::span<int32_t> candidates, int64_t count, const float* scores) {
+  const auto place = [&](int32_t position) {
+    const bool is_number = !std::isnan(scores[position]);
+    return std::tuple(is_number, is_number ? -scores[position] : 0, position);
+  };
+  const auto end = candidates.begin() + count;
+  std::ranges::nth_element(candidates, end, {}, place);
+  std::ranges::sort(candidates.begin(), end, {}, place);
 }
 
 int64_t find_nonzero(int64_t* coordinates, const uint8_t* flags, const Dims& shape) {

@@ -12,6 +12,10 @@ namespace hostnpu::kernels {
 // `order` gets the positions of `keys` from the smallest key up, equal ones in their own order.
 void stable_order(std::span<int64_t> order, std::span<const int64_t> keys);
 
+// Puts the `count` best of `candidates` first, best first. They are positions in `scores`. Ties go
+// to the lower position, and NaN is the best.
+void rank_best(std::span<int32_t> candidates, int64_t count, const float* scores);
+
 // Writes a row of coordinates for each flag that is set, and returns their number. `flags` has
 // `shape`, and is contiguous.
 int64_t find_nonzero(int64_t* coordinates, const uint8_t* flags, const Dims& shape);

@@ -10,15 +10,12 @@
 namespace hostnpu::ops {
 namespace {
 
-constexpr int64_t kUnbounded = int64_t{1} << 56;  // Past any sequence, and safe to add to one.
 constexpr int64_t kStatisticRepeats = 8;
-constexpr int64_t kCompressedMask = 2048;
 constexpr int64_t kCompressedPrefixMask = 3072;
 
-void require_heads_shape(const Tensor& view, const Dims& expected) {
-  if (view.shape == expected) return;
-  refuse(view.name, " has the batch, heads, length and head size ", view.shape, ", but must have ",
-         expected, '.');
+void require_axes(const Tensor& tensor, std::string_view letters) {
+  if (static_cast<size_t>(tensor.rank()) == letters.size()) return;
+  refuse(tensor.name, " has shape ", tensor.shape, ", which does not fit inputLayout ", letters, '.');
 }
 
 void require_ends(std::string_view name, std::span<const int64_t> ends, int64_t tokens) {
@@ -29,8 +26,7 @@ void require_ends(std::string_view name, std::span<const int64_t> ends, int64_t 
          tokens, '.');
 }
 
-// In sparse mode 0 a card skips what lies outside the window, so the mask must exclude that too.
-void check_mask_within_window(const kernels::View& mask, int64_t before, int64_t after) {
+void scan_outside_window(const kernels::View& mask, int64_t before, int64_t after) {
   for (int64_t plane = 0; plane < mask.shape[0] * mask.shape[1]; ++plane) {
     for (int64_t row = 0; row < mask.shape[2]; ++row) {
       const uint8_t* flags = mask.as<uint8_t>() + (plane / mask.shape[1] * mask.strides[0]) +
@@ -48,6 +44,39 @@ void check_mask_within_window(const kernels::View& mask, int64_t before, int64_t
 
 }  // namespace
 
+Tensor by_head(const Tensor& tensor, std::string_view letters, int64_t heads) {
+  require_axes(tensor, letters);
+  Tensor view = tensor;
+  view.shape = view.strides = Dims::filled(4, 1);
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    const char letter = letters[axis];
+    const auto target = static_cast<int>(
+        std::string_view("BNSD").find(letter == 'T' ? 'S' : letter == 'H' ? 'D' : letter));
+    view.shape[target] = tensor.shape[axis];
+    view.strides[target] = tensor.strides[axis];
+  }
+  if (!letters.ends_with('H')) return view;
+  if (heads < 1 || view.shape[3] % heads != 0) {
+    refuse(tensor.name, " has shape ", tensor.shape, ", but its last axis must hold ", heads,
+           " heads.");
+  }
+  view.shape[1] = heads;
+  view.shape[3] /= heads;
+  view.strides[1] = view.shape[3] * view.strides[3];
+  return view;
+}
+
+void require_heads_shape(const Tensor& view, const Dims& expected) {
+  if (view.shape == expected) return;
+  refuse(view.name, " has the batch, heads, length and head size ", view.shape, ", but must have ",
+         expected, '.');
+}
+
+void check_mask_within_window(Plan& plan, const Tensor& planes, int64_t before, int64_t after) {
+  if (before >= planes.shape[2] - 1 && after >= planes.shape[3] - 1) return;
+  plan.then([=](const Memory& memory) { scan_outside_window(memory(planes), before, after); });
+}
+
 HeadLayout::HeadLayout(std::string_view name, bool packed) : name_(name) {
   for (char& letter : name_) letter = static_cast<char>(std::toupper(static_cast<uint8_t>(letter)));
   if (packed ? name_ == "TND"
@@ -58,30 +87,9 @@ HeadLayout::HeadLayout(std::string_view name, bool packed) : name_(name) {
 }
 
 int64_t HeadLayout::heads(const Tensor& tensor, int64_t head_size) const {
-  check_axes(tensor);
+  require_axes(tensor, name_);
   if (name_.ends_with('D')) return tensor.shape[static_cast<int>(name_.find('N'))];
   return tensor.shape[2] / std::max<int64_t>(head_size, 1);
-}
-
-Tensor HeadLayout::operator()(const Tensor& tensor, int64_t heads) const {
-  check_axes(tensor);
-  Tensor view = name_ == "TND" ? tensor.unsqueeze(0) : tensor;
-  if (name_.ends_with('H')) {
-    if (heads < 1 || tensor.shape[2] % heads != 0) {
-      refuse(tensor.name, " has shape ", tensor.shape, ", but its last axis must hold ", heads,
-             " heads.");
-    }
-    view = (name_ == "SBH" ? tensor.transpose(0, 1) : tensor).unsqueeze(2);
-    view.shape[2] = heads;
-    view.shape[3] /= heads;
-    view.strides[2] = view.shape[3] * view.strides[3];
-  }
-  return name_ == "BNSD" ? view : view.transpose(1, 2);
-}
-
-void HeadLayout::check_axes(const Tensor& tensor) const {
-  if (static_cast<size_t>(tensor.rank()) == name_.size()) return;
-  refuse(tensor.name, " has shape ", tensor.shape, ", which does not fit inputLayout ", name_, '.');
 }
 
 AttentionProblem::AttentionProblem(Plan& plan, const Tensor& query, const Tensor& key,
@@ -230,13 +238,7 @@ void AttentionProblem::set_mask(Plan& plan, const AttentionOptions& options) {
   }
   if (mode <= 1 || mode == 5) {
     set_given_mask(mask);
-    const Tensor planes = mask.with_rank(4);
-    if (mode != 0 || (pre_tokens_ >= planes.shape[2] - 1 && next_tokens_ >= planes.shape[3] - 1)) {
-      return;
-    }
-    plan.then([planes, before = pre_tokens_, after = next_tokens_](const Memory& memory) {
-      check_mask_within_window(memory(planes), before, after);
-    });
+    if (mode == 0) check_mask_within_window(plan, mask.with_rank(4), pre_tokens_, next_tokens_);
     return;
   }
   // These modes are given the same triangle whatever the lengths, so there is no need to read it.

@@ -9,6 +9,17 @@
 
 namespace hostnpu::ops {
 
+inline constexpr int64_t kUnbounded = int64_t{1} << 56;  // Past any sequence, and safe to add to one.
+inline constexpr int64_t kCompressedMask = 2048;         // The side of the mask of sparse modes 2 to 4.
+
+// A view with the axes [batch, head, sequence, size] of a tensor whose axes are these letters.
+// T is a sequence, and H holds `heads` heads.
+Tensor by_head(const Tensor& tensor, std::string_view letters, int64_t heads);
+void require_heads_shape(const Tensor& view, const Dims& expected);
+
+// In sparse mode 0 a card skips what lies outside the window, so a mask must exclude that too.
+void check_mask_within_window(Plan& plan, const Tensor& planes, int64_t before, int64_t after);
+
 struct AttentionOptions {
   OptionalTensor pse;
   OptionalTensor drop_mask;
@@ -35,11 +46,11 @@ class HeadLayout {
 
   // The heads of a tensor, given the size of one.
   int64_t heads(const Tensor& tensor, int64_t head_size) const;
-  Tensor operator()(const Tensor& tensor, int64_t heads) const;
+  Tensor operator()(const Tensor& tensor, int64_t heads) const {
+    return by_head(tensor, name_, heads);
+  }
 
  private:
-  void check_axes(const Tensor& tensor) const;
-
   std::string name_;
 };
 

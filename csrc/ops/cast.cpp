@@ -2,6 +2,7 @@
 
 #include "ops/cast.plans.h"
 #include "ops/checks.h"
+#include "ops/codes.h"
 #include "ops/conversions.h"
 
 namespace hostnpu::ops {
@@ -25,10 +26,6 @@ void require_whole_bytes(const Tensor& self, DType packed) {
   if (self.rank() > 0 && self.shape.back() % 2 == 0) return;
   refuse("self has shape ", self.shape, ", but must have an even last axis, since ", packed,
          " packs two elements into a byte.");
-}
-
-kernels::Nibbles nibbles(const Memory& memory, const Tensor& tensor) {
-  return {memory(tensor), tensor.offset % 2 == 1};
 }
 
 Plan cast_to_nibbles(const Tensor& self, const Tensor& out) {

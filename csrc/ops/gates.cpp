@@ -1,5 +1,6 @@
 // Gated activations: one half of an axis gates the other.
 #include "ops/activation.plans.h"
+#include "ops/blocks.h"
 #include "ops/elementwise.h"
 #include "ops/fused.plans.h"
 
@@ -48,6 +49,26 @@ Plan swi_glu_grad(const Tensor& grad_output, const Tensor& x, int64_t dim,
                   const Tensor& grad_input) {
   return gate_gradients<"swiglu", "swiglu_backward">({x, dim, /*gate_first=*/true}, grad_output, x,
                                                      grad_input);
+}
+
+Plan clipped_swiglu(const Tensor& x, int64_t dim, double alpha, double limit, double bias, bool interleaved, const Tensor& out) {
+  require_shape(out, Halves(x, dim, /*gate_first=*/true).gate(x).shape);
+  // The axis is joined with those after it, before it is split.
+  const int axis = checked_axis("dim", dim, x.rank());
+  const int64_t rows = x.shape.slice(0, axis).product();
+  const int64_t width = out.shape.slice(axis, x.rank()).product();
+  Plan plan;
+  const Tensor pairs = plan.contiguous(x, x.dtype).view({rows, 2 * width});
+  const Tensor results = plan.contiguous_output(out, out.dtype).view({rows, width});
+  for_each_block(plan, {rows, width}, 1, [=](const Block& block) {
+    Plan part;
+    const auto member = [&](int which) { return block(pair_member(pairs, which, interleaved)); };
+    const Tensor gates = part.scratch(DType::Float, block.sizes);
+    part.append(map<"clipped_gate">(DType::Float, gates, member(0), Scalar(alpha), Scalar(limit)));
+    part.append(map<"clipped_product">(DType::Float, block(results), gates, member(1), Scalar(limit), Scalar(bias)));
+    return part;
+  });
+  return plan;
 }
 
 Plan ge_glu_v3(const Tensor& x, int64_t dim, int64_t approximate, bool activate_left,

@@ -3,9 +3,11 @@
 #include <vector>
 
 #include "ops/checks.h"
+#include "ops/codes.h"
 #include "ops/fill.plans.h"
 #include "ops/matmul.h"
 #include "ops/product.plans.h"
+#include "ops/quantized_product.h"
 
 namespace hostnpu::ops {
 namespace {
@@ -27,16 +29,71 @@ TensorList unstacked(const TensorList& list, int rank, int64_t groups, std::stri
   return items;
 }
 
+// What a product takes besides its two matrices. Each list is empty, or has every group's.
+struct GroupTerms {
+  TensorList bias;
+  TensorList scale;
+  TensorList antiquant_scale;
+  TensorList antiquant_offset;
+  TensorList per_token_scale;  // One for each x.
+
+  GroupTerms by_group(int64_t groups) const {
+    const auto split = [&](const TensorList& list) {
+      if (list.empty()) return list;
+      const bool stacked = list.size() == 1 && list[0].rank() > 1;
+      return unstacked(list, list[0].rank() - (stacked ? 1 : 0), groups, list[0].name);
+    };
+    return {split(bias), split(scale), split(antiquant_scale), split(antiquant_offset), per_token_scale};
+  }
+
+  Plan product(int64_t group, const Tensor& x, const Tensor& weight, const OptionalTensor& row_scale, const Tensor& out) const {
+    const auto of = [&](const TensorList& list) { return list.empty() ? std::nullopt : OptionalTensor(list[group]); };
+    if (category_of(weight.dtype) == Category::Floating) return linear(x, weight, of(bias), out);
+    if (x.rank() != 2) lacks("x has shape ", x.shape, ", but a quantised product needs 2 axes.");
+    const Tensor codes = unpacked(weight, DType::Int4);
+    if (x.dtype == DType::Int8) return integer_linear(x, codes, {of(scale), row_scale, of(bias)}, out);
+    const Tensor factors = require_given(of(antiquant_scale), "antiquantScale", "for integer weights");
+    const int64_t rows = factors.rank() == 2 ? factors.shape[0] : 1;
+    return weight_quantized_linear(x, codes, factors, of(antiquant_offset), of(bias), rows > 1 ? codes.shape[0] / rows : 0, out);
+  }
+};
+
+// The dtypes must make one of the three products: floating, integer, or with integer weights.
+void check_product_kind(const TensorList& x, const TensorList& weight, const GroupTerms& terms, const TensorList& out) {
+  const bool has_codes = category_of(weight[0].dtype) == Category::Integer;
+  const bool is_integer = x[0].dtype == DType::Int8;
+  for (const Tensor& each : x) require_dtype(each, x[0].dtype);
+  for (const Tensor& each : weight) require_dtype(each, has_codes ? weight[0].dtype : x[0].dtype);
+  if (is_integer && weight[0].dtype != DType::Int8) lacks("An int8 x with weights of ", weight[0].dtype, " is not implemented.");
+  const auto allow = [](const TensorList& list, bool is_allowed, std::string_view needs) {
+    if (!list.empty() && !is_allowed) refuse(list[0].name, " is given, but needs ", needs, '.');
+  };
+  allow(terms.scale, is_integer, "an int8 x");
+  allow(terms.per_token_scale, is_integer && terms.per_token_scale.size() == x.size(), "as many int8 x");
+  allow(terms.antiquant_scale, has_codes && !is_integer, "a floating x and integer weights");
+  allow(terms.antiquant_offset, has_codes && !is_integer, "a floating x and integer weights");
+  for (const Tensor& each : out) {
+    if (is_integer && terms.scale.empty()) require_dtype(each, DType::Int32);
+    if (!is_integer && category_of(each.dtype) != Category::Floating) require_dtype(each, x[0].dtype);
+  }
+  for (const Tensor& each : terms.bias) {
+    if (!is_integer && each.dtype == DType::Int32) require_dtype(each, DType::Float);
+  }
+  for (size_t index = 0; index < terms.per_token_scale.size(); ++index) {
+    require_shape(terms.per_token_scale[index], {x[index].shape[0]});
+  }
+}
+
 class Groups {
  public:
-  Groups(const TensorList& x, const TensorList& weight, const TensorList& bias, Cut cut,
+  Groups(const TensorList& x, const TensorList& weight, const GroupTerms& terms, Cut cut,
          int64_t count, bool one_output, bool stacks, const TensorList& out)
       : x_(x),
         cut_(cut),
         cuts_weight_(cut == Cut::Inner && weight.size() == 1),
         joins_rows_(one_output && !stacks),
         weight_(cuts_weight_ ? weight : unstacked(weight, 2, count, "weight")),
-        bias_(bias.empty() ? bias : unstacked(bias, 1, count, "bias")),
+        terms_(terms.by_group(count)),
         out_(one_output && stacks ? unstacked(out, x[0].rank(), count, "out") : out) {
     const int64_t outputs = one_output ? 1 : count;
     if (std::ssize(out) != outputs) {
@@ -48,7 +105,7 @@ class Groups {
     if (cuts_weight_) require_shape(weight[0], {x[0].shape[1], weight[0].shape.back()});
     if (!joins_rows_) return;
     Dims shape = x[0].shape;
-    shape[shape.size() - 1] = weight_[0].shape[1];
+    shape[shape.size() - 1] = unpacked(weight_[0], DType::Int4).shape[1];
     for (size_t group = 1; group < x.size(); ++group) shape[0] += x[group].shape[0];
     require_shape(out[0], shape);
   }
@@ -60,8 +117,12 @@ class Groups {
   Plan multiply(int64_t group, int64_t start, int64_t size) const {
     const Tensor rows =
         cut_ == Cut::None ? x_[group] : x_[0].narrow(cut_ == Cut::Inner ? 1 : 0, start, size);
-    return linear(rows, cuts_weight_ ? weight_[0].narrow(0, start, size) : weight_[group],
-                  bias_.empty() ? std::nullopt : OptionalTensor(bias_[group]),
+    OptionalTensor row_scale;
+    if (!terms_.per_token_scale.empty()) {
+      const Tensor& all = terms_.per_token_scale[cut_ == Cut::None ? group : 0];
+      row_scale = cut_ == Cut::Rows ? all.narrow(0, start, size) : all;
+    }
+    return terms_.product(group, rows, cuts_weight_ ? weight_[0].narrow(0, start, size) : weight_[group], row_scale,
                   joins_rows_ ? out_[0].narrow(0, start, size) : out_[group]);
   }
 
@@ -81,7 +142,7 @@ class Groups {
   bool cuts_weight_;
   bool joins_rows_;
   TensorList weight_;
-  TensorList bias_;
+  GroupTerms terms_;
   TensorList out_;
 };
 
@@ -106,27 +167,14 @@ void multiply_listed(const Memory& memory, const Groups& groups, std::span<const
 }  // namespace
 
 Plan grouped_matmul_v5(const TensorList& x, const TensorList& weight, const TensorList& bias,
-                       const TensorList& scale, const TensorList& offset,
-                       const TensorList& antiquant_scale, const TensorList& antiquant_offset,
-                       const TensorList& per_token_scale, const OptionalTensor& group_list,
-                       const TensorList& activation_input, const TensorList& activation_quant_scale,
-                       const TensorList& activation_quant_offset, int64_t split_item,
-                       int64_t group_type, int64_t group_list_type, int64_t act_type,
-                       std::span<const int64_t> /*tuning_config*/, const TensorList& out,
-                       const TensorList& activation_out,
-                       const TensorList& dynamic_quant_scale_out) {
+                       const TensorList& scale, const TensorList& antiquant_scale,
+                       const TensorList& antiquant_offset, const TensorList& per_token_scale,
+                       const OptionalTensor& group_list, int64_t split_item, int64_t group_type,
+                       int64_t group_list_type, const TensorList& out) {
   if (x.empty() || weight.empty()) refuse("x and weight must each hold at least one tensor.");
   if (group_type == 1) refuse("groupType is 1, but must be -1, 0 or 2.");
-  for (const TensorList* list :
-       {&scale, &offset, &antiquant_scale, &antiquant_offset, &per_token_scale, &activation_input,
-        &activation_quant_scale, &activation_quant_offset, &activation_out,
-        &dynamic_quant_scale_out}) {
-    if (!list->empty()) lacks(list->front().name, " is not implemented.");
-  }
-  if (act_type != 0) lacks("actType is ", act_type, ", but only 0 is implemented.");
-  for (const TensorList* list : {&x, &weight}) {
-    for (const Tensor& tensor : *list) require_dtype(tensor, x[0].dtype);
-  }
+  const GroupTerms terms{bias, scale, antiquant_scale, antiquant_offset, per_token_scale};
+  check_product_kind(x, weight, terms, out);
 
   const Cut cut = x.size() == 1 ? static_cast<Cut>(group_type) : Cut::None;
   const Tensor sizes = group_list.value_or(Tensor{});
@@ -134,7 +182,7 @@ Plan grouped_matmul_v5(const TensorList& x, const TensorList& weight, const Tens
     refuse("groupType ", group_type, " with a single x needs groupList.");
   }
   const int64_t count = cut == Cut::None ? std::ssize(x) : sizes.numel();
-  const Groups groups(x, weight, bias, cut, count, split_item >= 2, group_type == 2, out);
+  const Groups groups(x, weight, terms, cut, count, split_item >= 2, group_type == 2, out);
   Plan plan;
   if (cut == Cut::None) {
     for (int64_t group = 0, start = 0; group < count; start += x[group++].shape[0]) {
@@ -154,7 +202,7 @@ Plan grouped_matmul_v5(const TensorList& x, const TensorList& weight, const Tens
 }
 
 Plan grouped_matmul(const TensorList& x, const TensorList& weight, const TensorList& bias,
-                    const TensorList& scale, const TensorList& offset,
+                    const TensorList& scale,
                     const TensorList& antiquant_scale, const TensorList& antiquant_offset,
                     std::span<const int64_t> group_list, int64_t split_item,
                     const TensorList& out) {
@@ -166,9 +214,7 @@ Plan grouped_matmul(const TensorList& x, const TensorList& weight, const TensorL
                   const Memory& memory) { std::ranges::copy(given, memory(ends).as<int64_t>()); });
   }
   const Cut cut = ends ? Cut::Rows : Cut::None;
-  plan.append(grouped_matmul_v5(x, weight, bias, scale, offset, antiquant_scale, antiquant_offset,
-                                {}, ends, {}, {}, {}, split_item, static_cast<int64_t>(cut), 0, 0,
-                                {}, out, {}, {}));
+  plan.append(grouped_matmul_v5(x, weight, bias, scale, antiquant_scale, antiquant_offset, {}, ends, split_item, static_cast<int64_t>(cut), 0, out));
   return plan;
 }
 

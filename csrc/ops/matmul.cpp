@@ -9,20 +9,6 @@
 namespace hostnpu::ops {
 namespace {
 
-// The shape of a @ b, for operands with at least two axes.
-Dims matmul_shape(const Tensor& a, const Tensor& b) {
-  const auto batch = broadcast(a.shape.slice(0, a.rank() - 2), b.shape.slice(0, b.rank() - 2));
-  if (!batch || a.shape.back() != b.shape[b.rank() - 2]) {
-    refuse(a.name, " has shape ", a.shape, " and ", b.name, " has shape ", b.shape, ", but ",
-           batch ? "the columns of the first must match the rows of the second."
-                 : "their batch axes must broadcast.");
-  }
-  Dims shape = *batch;
-  shape.push_back(a.shape[a.rank() - 2]);
-  shape.push_back(b.shape.back());
-  return shape;
-}
-
 Tensor with_batch_of(const Tensor& operand, const Tensor& out) {
   Dims shape = out.shape.slice(0, out.rank() - 2);
   shape.push_back(operand.shape[operand.rank() - 2]);
@@ -60,6 +46,19 @@ Plan multiply(Tensor a, Tensor b, Tensor out, const OptionalTensor& bias = {}) {
 }
 
 }  // namespace
+
+Dims matmul_shape(const Tensor& a, const Tensor& b) {
+  const auto batch = broadcast(a.shape.slice(0, a.rank() - 2), b.shape.slice(0, b.rank() - 2));
+  if (!batch || a.shape.back() != b.shape[b.rank() - 2]) {
+    refuse(a.name, " has shape ", a.shape, " and ", b.name, " has shape ", b.shape, ", but ",
+           batch ? "the columns of the first must match the rows of the second."
+                 : "their batch axes must broadcast.");
+  }
+  Dims shape = *batch;
+  shape.push_back(a.shape[a.rank() - 2]);
+  shape.push_back(b.shape.back());
+  return shape;
+}
 
 void check_cube_math_type(int8_t cube_math_type) {
   if (cube_math_type >= 0 && cube_math_type <= 4) return;
@@ -151,6 +150,23 @@ Plan addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scala
            const Scalar& beta, const Tensor& out, int8_t cube_math_type) {
   return addmm(self.unsqueeze(self.rank()), mat, vec.unsqueeze(1), beta, alpha, out.unsqueeze(1),
                cube_math_type);
+}
+
+Plan transpose_batch_mat_mul(const Tensor& x1, const Tensor& x2, std::span<const int64_t> perm_x1,
+                             std::span<const int64_t> perm_x2, std::span<const int64_t> perm_y,
+                             int8_t cube_math_type, int64_t batch_split_factor, const Tensor& out) {
+  if (batch_split_factor != 1) lacks("batchSplitFactor is ", batch_split_factor, ", but only 1 is implemented.");
+  const auto swaps = [](std::string_view name, std::span<const int64_t> given, const Dims& swapped) {
+    if (std::ranges::equal(given, swapped)) return true;
+    if (name != "permY" && (given.empty() || std::ranges::equal(given, Dims{0, 1, 2}))) return false;
+    refuse(name, " is [", join(given), "], but must be ", swapped, name == "permY" ? "." : " or [0, 1, 2].");
+  };
+  const Tensor a = swaps("permX1", perm_x1, {1, 0, 2}) ? x1.transpose(0, 1) : x1;
+  const Tensor b = swaps("permX2", perm_x2, {0, 2, 1}) ? x2.transpose(1, 2) : x2;
+  swaps("permY", perm_y, {1, 0, 2});
+  require_shape(b, {a.shape[0], a.shape[2], b.shape[2]});
+  require_shape(out, {a.shape[1], a.shape[0], b.shape[2]});
+  return matmul(a, b, out.transpose(0, 1), cube_math_type);
 }
 
 Plan matmul_weight_nz(const Tensor& self, const Tensor& mat2, const Tensor& out,

@@ -4,7 +4,7 @@
 
 #include "kernels/reduce.h"
 #include "ops/arithmetic.plans.h"
-#include "ops/checks.h"
+#include "ops/elementwise.h"
 #include "ops/normalization.plans.h"
 
 namespace hostnpu::ops {
@@ -220,6 +220,14 @@ Plan rms_norm(const Tensor& x, const Tensor& gamma, double epsilon, const Tensor
               const Tensor& rstd_out) {
   return normalize_rows(rows_of_gamma(x, gamma), x, gamma, std::nullopt, epsilon, /*centred=*/false,
                         y_out, std::nullopt, rstd_out);
+}
+
+Plan gemma_rms_norm(const Tensor& x, const Tensor& gamma, double epsilon, const Tensor& y_out, const Tensor& rstd_out) {
+  Plan plan;
+  const Tensor raised = plan.scratch(DType::Float, gamma.shape);
+  plan.append(map<"add">(DType::Float, raised, gamma, Scalar(1.0)));
+  plan.append(rms_norm(x, raised, epsilon, y_out, rstd_out));
+  return plan;
 }
 
 Plan rms_norm_grad(const Tensor& dy, const Tensor& x, const Tensor& rstd, const Tensor& gamma,

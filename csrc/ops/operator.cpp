@@ -28,7 +28,7 @@ std::vector<Format> formats_of(const CardRule& rule) {
 
 std::string not_implemented(const Parameter& parameter, DType dtype, const runtime::Chip& chip,
                             DTypeSet among) {
-  const DTypeSet accepted = among & card_dtypes(parameter, *chip.family) & chip.family->dtypes;
+  const DTypeSet accepted = among & card_dtypes(parameter, *chip.family) & storable_dtypes(parameter, *chip.family);
   return concat(parameter.name, " not implemented for ", dtype, " on ", chip.soc,
                 accepted.empty() ? "" : concat(", should be in dtype support list ", accepted),
                 '.');
@@ -49,11 +49,16 @@ void require_rank(const Parameter& parameter, size_t rank, Range range) {
 
 }  // namespace
 
+DTypeSet storable_dtypes(const Parameter& parameter, const runtime::FamilyInfo& chips) {
+  const DTypeSet own = parameter.kernel_dtypes;
+  return own.contains(DType::Float) ? chips.dtypes : chips.dtypes | (own & dtypes::kInt4);
+}
+
 DTypeSet card_dtypes(const Parameter& parameter, const runtime::FamilyInfo& chips) {
   DTypeSet accepted = dtypes::kEvery - (kNeedChipSupport - chips.dtypes);
   for (const CardRule& rule : parameter.card) {
     if (!rule.chips.contains(chips)) continue;
-    if (!rule.dtypes.empty()) accepted = accepted & rule.dtypes & chips.dtypes;
+    if (!rule.dtypes.empty()) accepted = accepted & rule.dtypes & storable_dtypes(parameter, chips);
     accepted = accepted - rule.refused;
   }
   return accepted;
@@ -89,7 +94,10 @@ void check_dtype(const Parameter& parameter, DType dtype, const runtime::Chip& c
 
 void check_format(const Parameter& parameter, Format format, const runtime::Chip& chip) {
   const CardRule* const rule = rule_on_formats(parameter, *chip.family);
-  if (rule == nullptr ? is_plain(format) : std::ranges::count(rule->formats, format) > 0) return;
+  const auto lists = [&](Format one) {
+    return rule == nullptr ? one == Format::ND : std::ranges::count(rule->formats, one) > 0;
+  };
+  if (lists(format) || (is_plain(format) && lists(Format::ND))) return;
   refuse(parameter.name, " has format ", format, ", but must have format ",
          rule == nullptr ? "ND, or another that is not tiled" : join(formats_of(*rule), " or "),
          '.');

@@ -83,6 +83,9 @@ struct Operator {
 
 std::span<const Operator> all_operators();
 
+// Those that these chips can hold there. Every chip reads 4-bit codes where only codes go.
+DTypeSet storable_dtypes(const Parameter& parameter, const runtime::FamilyInfo& chips);
+
 // The dtypes that these chips accept, as far as we know.
 DTypeSet card_dtypes(const Parameter& parameter, const runtime::FamilyInfo& chips);
 

@@ -34,11 +34,7 @@ class Pairs {
 
   // The first or second element of each pair.
   Tensor operator()(const Tensor& tensor, int member) const {
-    const int axis = tensor.rank() - 1;
-    const int64_t pairs = width() / 2;
-    Tensor result = tensor.narrow(axis, interleaved_ ? member : member * pairs, pairs);
-    if (interleaved_) result.strides[axis] *= 2;
-    return result;
+    return pair_member(tensor, member, interleaved_);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "kernels/softmax.h"
 
-#include "ops/checks.h"
+#include "ops/blocks.h"
+#include "ops/elementwise.h"
 #include "ops/softmax.plans.h"
 
 namespace hostnpu::ops {
@@ -43,6 +44,38 @@ Plan backward(const Tensor& grad_output, const Tensor& output, int64_t dim,
 
 Plan softmax(const Tensor& self, int64_t dim, const Tensor& out) {
   return forward(self, dim, out, /*logarithmic=*/false);
+}
+
+Plan scaled_masked_softmax(const Tensor& self, const Tensor& mask, double scale, const Tensor& out) {
+  constexpr double kMaskedScore = -10000;
+  require_broadcasts_to(mask, self);
+  require_shape(out, self.shape);
+  Plan plan;
+  for_each_block(plan, self.shape.slice(0, 3), self.shape[3], [=](const Block& block) {
+    Plan part;
+    const Tensor scores = part.scratch(DType::Float, block(self).shape);
+    part.append(map<"mul">(DType::Float, scores, block(self), Scalar(scale)));
+    part.append(map<"where">(DType::Float, scores, block(mask.with_rank(4)), Scalar(kMaskedScore), scores));
+    part.append(softmax(scores, -1, block(out)));
+    return part;
+  });
+  return plan;
+}
+
+Plan scaled_masked_softmax_backward(const Tensor& y_grad, const Tensor& y, const Tensor& mask, double scale, const Tensor& out) {
+  require_broadcasts_to(mask, y);
+  require_shape(y_grad, y.shape);
+  require_shape(out, y.shape);
+  Plan plan;
+  for_each_block(plan, y.shape.slice(0, 3), y.shape[3], [=](const Block& block) {
+    Plan part;
+    const Tensor grads = part.scratch(DType::Float, block(y).shape);
+    part.append(softmax_backward(block(y_grad), block(y), -1, grads));
+    part.append(map<"mul">(DType::Float, grads, grads, Scalar(scale)));
+    part.append(map<"where">(DType::Float, block(out), block(mask.with_rank(4)), Scalar(0.0), grads));
+    return part;
+  });
+  return plan;
 }
 
 Plan log_softmax(const Tensor& self, int64_t dim, const Tensor& out) {

@@ -56,4 +56,12 @@ Tensor Tensor::view(const Dims& target) const {
   return result;
 }
 
+Tensor pair_member(const Tensor& tensor, int member, bool neighbours) {
+  const int axis = tensor.rank() - 1;
+  const int64_t pairs = tensor.shape[axis] / 2;
+  Tensor result = tensor.narrow(axis, neighbours ? member : member * pairs, pairs);
+  if (neighbours) result.strides[axis] *= 2;
+  return result;
+}
+
 }  // namespace hostnpu::ops

@@ -34,6 +34,9 @@ struct Tensor {
   Tensor view(const Dims& target) const;    // Of a contiguous tensor with as many elements.
 };
 
+// The first or second member of each pair on the last axis: its two halves, or neighbours.
+Tensor pair_member(const Tensor& tensor, int member, bool neighbours);
+
 using OptionalTensor = std::optional<Tensor>;
 using TensorList = std::vector<Tensor>;
 

@@ -9,6 +9,7 @@ namespace py = pybind11;
 
 void bind_devices(py::module_& module);
 void bind_distributed(py::module_& module);
+void bind_graphs(py::module_& module);
 void bind_launch(py::module_& module);
 void bind_memory(py::module_& module);
 void bind_rules(py::module_& module);

@@ -8,6 +8,7 @@
 
 #include "python/bindings.h"
 #include "torch/aclnn/by_name.h"
+#include "torch/aclnn/dropout.h"
 #include "torch/device/generator.h"
 
 namespace hostnpu::python {
@@ -49,6 +50,7 @@ c10::IValue to_argument(hostnpuParameterKind kind, py::handle value) {
     case HOSTNPU_PARAMETER_STRING:
       return value.cast<std::string>();
     case HOSTNPU_PARAMETER_DTYPE:
+      if (py::isinstance<py::int_>(value)) return value.cast<int64_t>();
       return value.cast<c10::ScalarType>();
     case HOSTNPU_PARAMETER_INTEGER:
       return value.cast<int64_t>();
@@ -87,14 +89,18 @@ void launch(const std::string& name, const py::args& positional, const py::kwarg
 
 // Signed, as a schema's int is.
 std::pair<int64_t, int64_t> next_random_state(c10::DeviceIndex device) {
-  const backend::RandomState state = backend::next_random_state({}, device, backend::kOffsetStep);
-  return {static_cast<int64_t>(state.seed), state.offset};
+  const backend::Draw draw = backend::next_draw({}, device, backend::kOffsetStep);
+  TORCH_CHECK(!draw.is_captured(),
+              "This operator returns its random seed to the host, so it cannot be captured with "
+              "dropout. Use scaled_dot_product_attention, or keep_prob=1.");
+  return {static_cast<int64_t>(draw.state.seed), draw.state.offset};
 }
 
 }  // namespace
 
 void bind_launch(py::module_& module) {
   module.def("launch", launch);
+  module.def("dropout_mask", torch::wrap_pybind_function(backend::dropout_mask));
   module.def("next_random_state", torch::wrap_pybind_function(next_random_state));
 }
 

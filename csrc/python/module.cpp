@@ -6,6 +6,7 @@ PYBIND11_MODULE(_C, module) {
   hostnpu::backend::register_host_route();
   hostnpu::python::bind_devices(module);
   hostnpu::python::bind_distributed(module);
+  hostnpu::python::bind_graphs(module);
   hostnpu::python::bind_launch(module);
   hostnpu::python::bind_memory(module);
   hostnpu::python::bind_rules(module);

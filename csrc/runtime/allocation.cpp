@@ -44,6 +44,13 @@ bool is_mapped(const Allocation& range, size_t offset, size_t bytes) {
 
 }  // namespace
 
+void Allocation::mark_freed(size_t offset, size_t count, uint64_t pool) {
+  auto entry = captured.lower_bound(offset);
+  for (; entry != captured.end() && entry->first - offset < count; entry = captured.erase(entry)) {
+    *entry->second = {.freed = true, .pool = pool};
+  }
+}
+
 void AllocationRef::destroy(Allocation* allocation) {
   allocation->arena->release(allocation->extent);
   delete allocation;
@@ -69,6 +76,7 @@ Allocation& add_allocation(const Lock& /*lock*/, Kind kind, int device, size_t b
 }
 
 void remove_allocation(const Lock& /*lock*/, Allocation& allocation) {
+  allocation.mark_freed(0, allocation.bytes, 0);
   std::ranges::replace(recently_found, &allocation, static_cast<Allocation*>(nullptr));
   allocations.erase(allocation.extent.address);
 }

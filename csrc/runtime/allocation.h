@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -12,6 +13,12 @@
 #include "runtime/race/history.h"
 
 namespace hostnpu::runtime {
+
+// An address that graphs have recorded.
+struct CapturedAddress {
+  bool freed = false;
+  uint64_t pool = 0;  // The one that it was freed into, if a graph's.
+};
 
 struct Allocation {
   enum class Kind : uint8_t { Device, Pinned, Reserved };
@@ -31,11 +38,14 @@ struct Allocation {
   int references = 0;
   History history{};
   std::map<size_t, Mapping> mappings{};  // Of a reserved range, by offset.
+  std::map<size_t, std::shared_ptr<CapturedAddress>> captured{};  // By offset, until freed.
 
   size_t offset_of(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(extent.address);
   }
   std::byte* host_pointer(const void* address) const { return extent.host + offset_of(address); }
+
+  void mark_freed(size_t offset, size_t count, uint64_t pool);
 };
 
 // Keeps an allocation's pages. The table holds one, and so does each task that is queued or

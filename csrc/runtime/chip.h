@@ -32,6 +32,7 @@ struct FamilyInfo {
   bool can_saturate = false;  // The two float overflow modes.
   bool can_overflow = false;
   bool has_hf32 = false;
+  bool captures_graphs = false;
 
   // What Cast does exactly only within a range: see ops/conversions.cpp.
   bool limits_narrowing_casts = false;

@@ -9,6 +9,13 @@
 namespace hostnpu::runtime {
 namespace {
 
+struct RunningBody {
+  std::string_view name;
+  const Submission* submission = nullptr;
+};
+
+thread_local RunningBody running_body;
+
 class ClientBody final : public Body {
  public:
   ClientBody(std::string_view name, ClientWork work) : name_(name), work_(std::move(work)) {}
@@ -21,15 +28,18 @@ class ClientBody final : public Body {
   void take_context() { owns_context_ = true; }
 
   Progress run(Lock& lock, Submission& submission) const override {
+    const RunningBody outer = std::exchange(running_body, {name_, &submission});
     try {
-      const Unlocked unlocked(lock);
-      work_.run(submission.memory.hosts(), submission.hold.get());
+      {
+        const Unlocked unlocked(lock);
+        work_.run(submission.memory.hosts(), submission.hold.get());
+      }
+      std::ignore = submission.hold.release();
     } catch (const Error& error) {
       submission.stream.set_fault(submission.tick, concat(name_, ": ", error.what()),
                                   error.status());
-      return Progress::Done;
     }
-    std::ignore = submission.hold.release();
+    running_body = outer;
     return Progress::Done;
   }
 
@@ -65,12 +75,25 @@ void destroy_client_task(void* task) {
   client_tasks.remove(client_tasks.at(task)->handle);
 }
 
-void* submit_client_task(void* task, void* stream, Mode mode) {
+void* submit_client_task(void* task, void* stream, Mode mode, bool finds_operands) {
   const std::shared_ptr<ClientTask> kept = [&] {
     const Lock lock = lock_runtime();
     return client_tasks.at(task);
   }();
-  return submit(stream, kept->task, mode).hold;
+  if (!finds_operands) return submit(stream, kept->task, mode).hold;
+  Task late = kept->task;
+  late.checks_late = true;
+  return submit(stream, late, mode).hold;
+}
+
+void declare_found_operands(std::span<const Operand> operands) {
+  Lock lock = lock_runtime();
+  const auto [name, submission] = running_body;
+  if (submission == nullptr || submission->tick > submission->stream.late_until) {
+    fail(Status::InvalidParam,
+         "this is only for the body of a task submitted with HOSTNPU_SUBMIT_FINDS_OPERANDS");
+  }
+  declare_accesses(lock, *submission, name, operands);
 }
 
 }  // namespace hostnpu::runtime

@@ -20,6 +20,9 @@ void* create_client_task(const char* name, std::span<const Operand> operands, Cl
 void destroy_client_task(void* task);
 
 // Returns the submission's hold, or null.
-void* submit_client_task(void* task, void* stream, Mode mode);
+void* submit_client_task(void* task, void* stream, Mode mode, bool finds_operands);
+
+// From the body of a task that finds its operands.
+void declare_found_operands(std::span<const Operand> operands);
 
 }  // namespace hostnpu::runtime

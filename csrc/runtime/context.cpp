@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/error.h"
+#include "runtime/capture.h"
 #include "runtime/handles.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
@@ -14,6 +15,8 @@ namespace {
 std::array<Device, kMaxDevices> devices;
 auto& contexts = *new HandleTable<Context>("context");
 auto& streams = *new HandleTable<Stream>("stream");
+
+std::atomic<bool> streams_were_created = false;
 
 thread_local void* thread_context = nullptr;
 void* context_by_default = nullptr;  // Of the threads that have set none.
@@ -54,7 +57,9 @@ void open_device(int device, void*& chosen) {
 }
 
 void remove_stream(Lock& lock, const std::shared_ptr<Stream>& stream, bool force) {
+  stop_recording(lock, *stream);
   if (!force) stream->await(lock, stream->timeline.now);
+  for (const auto& branch : std::exchange(stream->branches, {})) remove_stream(lock, branch, force);
   // Other threads may submit whenever the lock is released, and the slot must be left at rest.
   while (!stream->has_finished(stream->timeline.now)) stream->abandon_queue(lock);
   if (streams.find(stream->handle) == nullptr) return;
@@ -178,7 +183,21 @@ void* create_stream() {
   const Lock lock = lock_runtime();
   const Context& context = current_context(lock);
   check_stream_room(context.device);
+  streams_were_created = true;
   return add_stream(context, devices.at(context.device).next_stream_id++);
+}
+
+bool any_stream_created() { return streams_were_created.load(std::memory_order_relaxed); }
+
+Stream* stream_if_alive(const Lock& /*lock*/, void* handle) { return streams.find(handle); }
+
+Stream& branch_of(const Lock& /*lock*/, Stream& trunk, size_t index) {
+  while (trunk.branches.size() <= index) {
+    void* const handle = add_stream(*contexts.at(trunk.context), trunk.timeline.name.id);
+    trunk.branches.push_back(streams.at(handle));
+    trunk.branches.back()->trunk = trunk.weak_from_this();
+  }
+  return *trunk.branches[index];
 }
 
 void destroy_stream(void* handle, bool force) {

@@ -23,6 +23,7 @@ struct Device {
   void* default_context = nullptr;
   uint64_t used_bytes = 0;
   int streams = 0;
+  int graph_streams = 0;
   int events = 0;
   uint64_t next_stream_id = 1;
   std::bitset<kMaxDevices> peers{};  // Those that it may access.
@@ -66,6 +67,12 @@ void* default_stream();
 uint64_t stream_id(void* stream);
 
 void* create_stream();
+// False while there have only been default streams. Needs no lock.
+bool any_stream_created();
+// Null for one that has been destroyed.
+Stream* stream_if_alive(const Lock& lock, void* handle);
+// Made when it is first asked for.
+Stream& branch_of(const Lock& lock, Stream& trunk, size_t index);
 // Waits for the stream's tasks, or with `force` drops those that have not started.
 void destroy_stream(void* handle, bool force);
 void set_stop_on_failure(void* stream, bool stop);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "runtime/allocation.h"
+#include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
 #include "runtime/race/pinned_watch.h"
@@ -35,6 +36,14 @@ struct Event {
   EventUses uses{};
   std::shared_ptr<Recording> recording;
   std::vector<Point> waits;  // Those that may not be over.
+
+  // After a record in a capture: that point, and the event that stands for it in each replay.
+  CapturedPoint captured;
+  std::shared_ptr<Event> in_replays;
+
+  // Of an external event.
+  std::shared_ptr<const Recording> raised_by;
+  std::vector<Point> blocked;
 };
 
 auto& events = *new HandleTable<Event>("event");
@@ -51,7 +60,14 @@ void require_old_query(const Event& event) {
   require(event.uses.old_query, "aclrtCreateEvent or aclrtCreateEventWithFlag");
 }
 
+const Event& outside_capture(const Event& event) {
+  if (!event.captured.open_graph()) return event;
+  fail(Status::EventCaptured,
+       "the event was recorded in a capture, so the host can neither query it nor wait for it");
+}
+
 bool observe(Lock& lock, const Event& event) {
+  outside_capture(event);
   if (!event.recording) return true;
   if (!event.recording->point.reached()) return false;
   order_host_after(lock, event.recording->clock);
@@ -76,12 +92,18 @@ class RecordBody final : public Body {
     recording->point = {submission.stream.shared_from_this(), submission.tick};
     recording->clock = submission.stream.timeline.snapshot();
     event_->recording = recording;
-    if (event_->uses.timing) submission.state = recording;
+    submission.state = recording;
   }
 
   Progress run(Lock& /*lock*/, Submission& submission) const override {
-    if (const auto* timed = std::any_cast<std::shared_ptr<Recording>>(&submission.state)) {
-      (*timed)->time_ns = monotonic_ns();
+    const auto& recording = std::any_cast<const std::shared_ptr<Recording>&>(submission.state);
+    if (event_->uses.timing) recording->time_ns = monotonic_ns();
+    if (submission.stream.checks_late()) recording->clock.join(submission.stream.timeline.waited);
+    if (!event_->uses.external) return Progress::Done;
+    event_->raised_by = recording;
+    for (const auto& [waiter, tick] : std::exchange(event_->blocked, {})) {
+      waiter->timeline.waited.join(recording->clock);
+      waiter->wake(tick);
     }
     return Progress::Done;
   }
@@ -100,7 +122,10 @@ class WaitBody final : public Body {
     event_->waits.push_back({submission.stream.shared_from_this(), submission.tick});
     event_->recording->waited_for = true;
     submission.stream.timeline.waited.join(event_->recording->clock);
-    if (!event_->recording->point.reached()) submission.state = event_->recording->point;
+    const Point& point = event_->recording->point;
+    if (point.reached()) return;
+    submission.state = point;
+    if (point.tick <= point.stream->late_until) submission.stream.late_until = submission.tick;
   }
 
   Progress run(Lock& /*lock*/, Submission& submission) const override {
@@ -112,6 +137,44 @@ class WaitBody final : public Body {
  private:
   std::shared_ptr<Event> event_;
 };
+
+class FlagBody final : public Body {
+ public:
+  enum class Action : uint8_t { Wait, Reset };
+
+  FlagBody(std::shared_ptr<Event> event, Action action)
+      : event_(std::move(event)), action_(action) {}
+
+  Progress run(Lock& /*lock*/, Submission& submission) const override {
+    if (action_ == Action::Reset) {
+      event_->raised_by.reset();
+    } else if (event_->raised_by) {
+      submission.stream.timeline.waited.join(event_->raised_by->clock);
+    } else {
+      event_->blocked.push_back({submission.stream.shared_from_this(), submission.tick});
+      return Progress::Blocked;
+    }
+    return Progress::Done;
+  }
+
+ private:
+  std::shared_ptr<Event> event_;
+  Action action_;
+};
+
+Task record_of(std::shared_ptr<Event> event) {
+  return {.name = "aclrtRecordEvent", .body = std::make_shared<RecordBody>(std::move(event))};
+}
+
+Task wait_for(std::shared_ptr<Event> event) {
+  Task task{.name = "aclrtStreamWaitEvent", .checks_late = event->uses.external};
+  if (event->uses.external) {
+    task.body = std::make_shared<FlagBody>(std::move(event), FlagBody::Action::Wait);
+  } else {
+    task.body = std::make_shared<WaitBody>(std::move(event));
+  }
+  return task;
+}
 
 }  // namespace
 
@@ -139,17 +202,29 @@ void destroy_event(void* event) {
 
 void record_event(void* event, void* stream) {
   Lock lock = lock_runtime();
-  const Task task{.name = "aclrtRecordEvent",
-                  .body = std::make_shared<RecordBody>(events.at(event))};
-  submit(lock, own_stream(lock, stream), task);
+  const std::shared_ptr<Event> recorded = events.at(event);
+  Stream& target = own_stream(lock, stream);
+  if (!target.capture || recorded->uses.external) {
+    recorded->captured = {};
+    submit(lock, target, record_of(recorded));
+    return;
+  }
+  const auto in_replays = std::make_shared<Event>();
+  recorded->captured = record_point(lock, target, record_of(in_replays));
+  recorded->in_replays = in_replays;
+  recorded->recording.reset();
 }
 
 void reset_event(void* event, void* stream) {
-  const Lock lock = lock_runtime();
-  Event& recorded = *events.at(event);
-  own_stream(lock, stream);
-  require(recorded.uses.reset, "aclrtCreateEventWithFlag with ACL_EVENT_SYNC");
-  recorded.recording.reset();
+  Lock lock = lock_runtime();
+  const std::shared_ptr<Event> recorded = events.at(event);
+  Stream& target = own_stream(lock, stream);
+  require(recorded->uses.reset, "aclrtCreateEventWithFlag with ACL_EVENT_SYNC");
+  recorded->recording.reset();
+  if (!recorded->uses.external) return;
+  submit(lock, target,
+         {.name = "aclrtResetEvent",
+          .body = std::make_shared<FlagBody>(recorded, FlagBody::Action::Reset)});
 }
 
 void make_stream_wait(void* stream, void* event) {
@@ -157,14 +232,23 @@ void make_stream_wait(void* stream, void* event) {
   const std::shared_ptr<Event>& awaited = events.at(event);
   Stream& waiter = own_stream(lock, stream);
   require_stream_wait(*awaited);
-  if (!awaited->recording) return;
-  submit(lock, waiter,
-         {.name = "aclrtStreamWaitEvent", .body = std::make_shared<WaitBody>(awaited)});
+  if (awaited->captured.open_graph()) {
+    return record_wait(lock, waiter, awaited->captured, wait_for(awaited->in_replays));
+  }
+  if (!awaited->uses.external) {
+    if (!awaited->recording) return;
+    if (waiter.capture) {
+      fail(Status::CaptureDependency, waiter.timeline.name,
+           " is capturing, and cannot wait for an event that was recorded outside the capture. "
+           "Wait before the capture begins, or use an external event");
+    }
+  }
+  submit(lock, waiter, wait_for(awaited));
 }
 
 void synchronize_event(void* event) {
   Lock lock = lock_runtime();
-  const std::shared_ptr<Recording> recording = events.at(event)->recording;
+  const std::shared_ptr<Recording> recording = outside_capture(*events.at(event)).recording;
   if (!recording) return;
   const auto& [stream, tick] = recording->point;
   stream->await(lock, tick);

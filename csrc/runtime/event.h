@@ -13,6 +13,8 @@ struct EventUses {
   bool timing;
   bool reset;
   bool old_query;
+  // A flag, which a record raises and a reset clears. A wait may come before the record.
+  bool external = false;
 };
 
 void* create_event(EventUses uses);

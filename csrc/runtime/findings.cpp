@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -50,7 +51,7 @@ struct Store {
 auto& listed = *new Store;
 auto& ledger = *new Store;
 int journal = -1;
-std::array<std::atomic<int>, static_cast<size_t>(FindingKind::Untested) + 1> expectations{};
+std::array<std::atomic<int>, kFindingKinds.size()> expectations{};
 
 std::atomic<int>& expectations_of(FindingKind kind) {
   return expectations.at(static_cast<size_t>(kind));
@@ -72,9 +73,9 @@ void add_to_ledger(FindingKind kind, std::string_view message, const SourceLine*
   if (outcome == Outcome::New && journal >= 0) write_to_journal(ledger.findings.kept.back());
 }
 
-Outcome store(FindingKind kind, std::string_view message, const SourceLine* source) {
+Outcome store(FindingKind kind, std::string_view message, const SourceLine* source, bool excused) {
   const Lock lock = lock_runtime();
-  if (!is_expected(kind)) add_to_ledger(kind, message, source);
+  if (!excused && !is_expected(kind)) add_to_ledger(kind, message, source);
   return listed.add(kind, message, source, kMaxFindings);
 }
 
@@ -93,7 +94,8 @@ bool report_finding(FindingKind kind, std::string_view message) {
 bool report_finding(FindingKind kind, std::string_view message, const SourceLine* source) {
   if (!findings_enabled()) return false;
   message = message.substr(0, kMaxMessageBytes);
-  const Outcome outcome = store(kind, message, source);
+  const bool excused = is_excused(kind, message, source);
+  const Outcome outcome = store(kind, message, source, excused);
   if (outcome == Outcome::FirstDropped) {
     client().warn(
         concat("hostnpu: only ", kMaxFindings, " findings are kept; later ones are dropped.")
@@ -101,9 +103,19 @@ bool report_finding(FindingKind kind, std::string_view message, const SourceLine
         source);
   }
   if (outcome != Outcome::New) return false;
+  if (excused) return true;
   if (kind == FindingKind::Chip) warn("chip", message, source);
   if (kind == FindingKind::Race && !settings().strict) warn("race", message, source);
   return true;
+}
+
+bool is_excused(FindingKind kind, std::string_view message, const SourceLine* source) {
+  const Settings* const fixed = fixed_settings();
+  return fixed != nullptr && std::ranges::any_of(fixed->excuses, [&](const Excuse& excuse) {
+           const std::string_view place = source != nullptr ? client().describe(source) : "";
+           return excuse.kind == kind && (place.find(excuse.text) != place.npos ||
+                                          message.find(excuse.text) != message.npos);
+         });
 }
 
 Findings copy_findings() {

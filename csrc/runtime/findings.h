@@ -7,11 +7,9 @@
 #include <vector>
 
 #include "runtime/client.h"
+#include "runtime/finding_kind.h"
 
 namespace hostnpu::runtime {
-
-// The numbers are those of hostnpuFindingKind.
-enum class FindingKind : uint8_t { Chip, Race, Fallback, Precision, Untested };
 
 // False under HOSTNPU_CHECK=0. Ask before building a message.
 bool findings_enabled();
@@ -23,6 +21,9 @@ bool report_finding(FindingKind kind, std::string_view message);
 // The same at a line captured earlier, which may be null. A race is no warning in strict mode,
 // since it is an error there.
 bool report_finding(FindingKind kind, std::string_view message, const SourceLine* source);
+
+// By HOSTNPU_EXCUSE. Such a finding is listed, but is no warning, no error and not in the ledger.
+bool is_excused(FindingKind kind, std::string_view message, const SourceLine* source);
 
 struct Finding {
   FindingKind kind;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/allocation.h"
+#include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
 #include "runtime/race/footprint.h"
@@ -120,10 +121,15 @@ void block_for_holds(Lock& lock, Stream& stream, std::span<const Operand> operan
 
 void block_for_hold(void* stream, void* hold) {
   Lock lock = lock_runtime();
-  Stream& target = stream_for_work(lock, stream);
+  block_for_hold(lock, stream_for_work(lock, stream), hold);
+}
+
+void block_for_hold(Lock& lock, Stream& stream, void* hold) {
+  if (stream.capture) return record_wait_for_hold(stream, hold);
   if (hold_table.find(hold) == nullptr) return;
-  target.await_room(lock, /*will_free=*/true);
-  enqueue_wait(lock, target, hold);
+  stream.await_room(lock, /*will_free=*/true);
+  if (stream.checks_late()) stream.late_until = stream.timeline.now + 1;
+  enqueue_wait(lock, stream, hold);
 }
 
 void block_for_other_streams(Lock& lock, Stream& stream) {

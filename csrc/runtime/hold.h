@@ -41,6 +41,7 @@ void block_for_holds(Lock& lock, Stream& stream, std::span<const Operand> operan
 
 // Blocks the stream until the hold ends, if it has not ended yet.
 void block_for_hold(void* stream, void* hold);
+void block_for_hold(Lock& lock, Stream& stream, void* hold);
 
 // For a task that races while other streams may be waiting for a hold. It then runs after their
 // queued tasks, so that the program still gets its answer in program order.

@@ -1,5 +1,6 @@
 #include "runtime/host_launch.h"
 
+#include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/race/check.h"
 #include "runtime/trace.h"
@@ -14,6 +15,7 @@ Task host_task(const char* name, std::span<const Operand> operands) {
 void await_turn(void* stream) {
   Lock lock = lock_runtime();
   Stream& target = own_stream(lock, stream);
+  refuse_wait_in_capture(target);
   target.await(lock, target.timeline.now);
   note_start_of_host_work();
 }
@@ -22,7 +24,9 @@ void declare_host_launch(void* stream, const Task& task) {
   const SourceLine* const source = source_of_call();
   Lock lock = lock_runtime();
   await_holds(lock, task.operands);
-  submit(lock, own_stream(lock, stream), task, source);
+  Stream& target = own_stream(lock, stream);
+  refuse_wait_in_capture(target);
+  submit(lock, target, task, source);
 }
 
 }  // namespace hostnpu::runtime

@@ -18,6 +18,8 @@ inline constexpr uint64_t kMaxMemoryBytes = kTiB;
 
 // Default streams count, so this bounds contexts too. The limit on events is in FamilyInfo.
 inline constexpr int kMaxStreamsPerDevice = 1024;
+// The streams that a device's graphs hold, together with those above.
+inline constexpr int kMaxStreamsWithGraphs = 1984;
 // Waiting on one blocked stream, or for one thread's aclrtProcessReport.
 inline constexpr size_t kMaxQueuedTasks = 65536;
 

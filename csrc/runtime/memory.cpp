@@ -77,6 +77,20 @@ void set_pinned_extent(const void* address, size_t bytes) {
   allocation.used_bytes = bytes;
 }
 
+void note_free(const void* address, size_t bytes, void* stream, uint64_t pool) {
+  if (!any_stream_created()) return;
+  const Lock lock = lock_runtime();
+  Allocation* const allocation = find_allocation(lock, address);
+  if (allocation == nullptr) fail(Status::InvalidHandle, address, " is in no allocation");
+  const size_t offset = allocation->offset_of(address);
+  bytes = std::min(bytes, allocation->bytes - offset);
+  allocation->mark_freed(offset, bytes, pool);
+  if (const Stream* const owner = stream_if_alive(lock, stream); owner != nullptr && bytes > 0) {
+    allocation->history.mark_freed(Footprint::of_range(reinterpret_cast<uintptr_t>(address), bytes),
+                                   owner->timeline);
+  }
+}
+
 MemoryInfo memory_info() {
   const Lock lock = lock_runtime();
   const uint64_t used = device_state(lock, current_context(lock).device).used_bytes;

@@ -39,4 +39,7 @@ std::byte* host_pointer(const void* address, size_t bytes);
 // Throws unless the device has that much of its capacity left.
 void check_room(const Lock& lock, int device, uint64_t bytes);
 
+// A caching allocator has taken this block back, for use on `stream`, into `pool` or 0.
+void note_free(const void* address, size_t bytes, void* stream, uint64_t pool);
+
 }  // namespace hostnpu::runtime

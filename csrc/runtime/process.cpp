@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "runtime/allocation.h"
 #include "runtime/callback.h"
+#include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/event.h"
 #include "runtime/hold.h"
@@ -35,6 +36,7 @@ void release_everything(Lock& lock) {
   drop_all_callbacks(lock);
   for (const auto& stream : all_streams(lock)) await_submitted(lock, *stream);
   report_touches(lock);
+  destroy_all_graphs(lock);
   destroy_all_contexts(lock);
   forget_watches(lock);
   destroy_all_events(lock);

@@ -74,6 +74,23 @@ std::optional<uint64_t> parse_size(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<std::vector<Excuse>> parse_excuses(std::string_view text) {
+  std::vector<Excuse> excuses;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of(",\n"), text.size());
+    const std::string_view entry = clean_value(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+    if (entry.empty()) continue;
+    const size_t colon = entry.find(':');
+    const auto* const kind =
+        std::ranges::find(kFindingKinds, lower_case(clean_value(entry.substr(0, colon))));
+    const std::string_view part = colon == entry.npos ? "" : clean_value(entry.substr(colon + 1));
+    if (kind == kFindingKinds.end() || (colon != entry.npos && part.empty())) return std::nullopt;
+    excuses.push_back({static_cast<FindingKind>(kind - kFindingKinds.begin()), std::string(part)});
+  }
+  return excuses;
+}
+
 std::vector<int> visible_devices(std::string_view list, int installed) {
   std::vector<int> ids;
   for (auto id = take_number<int>(list); id && *id >= 0 && *id < installed;

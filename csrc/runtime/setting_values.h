@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/finding_kind.h"
+
 namespace hostnpu::runtime {
 
 // Without surrounding white space, nor the quotes that an env file leaves in.
@@ -23,6 +25,9 @@ std::optional<int> parse_device_count(std::string_view text);
 // "128MiB", "16G" or "1.5 gb", in powers of 1024, from one byte to kMaxMemoryBytes. A number
 // without a unit counts bytes, and is refused below 1 MiB, where a unit was surely meant.
 std::optional<uint64_t> parse_size(std::string_view text);
+
+// "race:runner.py, fallback". An entry with no text covers its whole kind.
+std::optional<std::vector<Excuse>> parse_excuses(std::string_view text);
 
 // Which of `installed` devices a value of ASCEND_RT_VISIBLE_DEVICES selects. The rules are the
 // vendor's, so that a list which hides devices on a card hides them here.

@@ -88,6 +88,9 @@ const Settings& read_environment(const Lock& /*lock*/) {
   found.strict = read_switch("HOSTNPU_STRICT", false);
   found.check = read_switch("HOSTNPU_CHECK", true);
   found.card_numerics = read("HOSTNPU_NUMERICS", false, parse_numerics, "exact or card");
+  found.excuses = read("HOSTNPU_EXCUSE", std::vector<Excuse>(), parse_excuses,
+                       concat("entries such as race:runner.py, separated by commas. The kinds are ",
+                              join(kFindingKinds)));
   const auto known = std::ranges::find(readings, found);
   return known != readings.end() ? *known : readings.emplace_back(std::move(found));
 }

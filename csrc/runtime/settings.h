@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/chip.h"
+#include "runtime/finding_kind.h"
 
 namespace hostnpu::runtime {
 
@@ -20,6 +21,7 @@ struct Settings {
   bool strict;
   bool check;
   bool card_numerics;
+  std::vector<Excuse> excuses;
 
   bool operator==(const Settings&) const = default;
 };

@@ -63,9 +63,15 @@ void Stream::finish(Tick tick) {
   progressed_.notify();
   if (dependents_.empty()) return;
   std::erase_if(dependents_, [&](const Dependent& dependent) {
-    if (dependent.until <= tick) dependent.stream->wake(dependent.blocked_at);
-    return dependent.until <= tick;
+    if (dependent.until > tick) return false;
+    pass_late_order(*dependent.stream, dependent.until);
+    dependent.stream->wake(dependent.blocked_at);
+    return true;
   });
+}
+
+void Stream::pass_late_order(Stream& waiter, Tick awaited) const {
+  if (awaited <= late_until) waiter.timeline.waited.join(timeline.waited);
 }
 
 void Stream::wake(Tick tick) {
@@ -88,7 +94,10 @@ void Stream::unblock(Lock& lock, Tick tick) {
 }
 
 Progress Stream::block_until(Stream& other, Tick other_tick) {
-  if (other.has_finished(other_tick)) return Progress::Done;
+  if (other.has_finished(other_tick)) {
+    other.pass_late_order(*this, other_tick);
+    return Progress::Done;
+  }
   other.dependents_.push_back({shared_from_this(), finished_ + 1, other_tick});
   return Progress::Blocked;
 }
@@ -132,6 +141,10 @@ void Stream::abandon_queue_after_fork() {
 }
 
 void Stream::set_fault(Tick tick, std::string message, Status status) {
+  if (const auto replaying = trunk.lock()) {
+    const Tick reached = std::min(replaying->finished_ + 1, replaying->timeline.now);
+    return replaying->set_fault(reached, std::move(message), status);
+  }
   if (!fault_) ++faulty_streams;
   if (!fault_ || tick < fault_->tick) fault_ = Fault{tick, std::move(message), status};
 }

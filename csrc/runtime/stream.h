@@ -21,6 +21,9 @@
 
 namespace hostnpu::runtime {
 
+struct Graph;
+struct GroupUpdate;
+
 enum class Progress : uint8_t { Done, Blocked };
 
 struct Stream : std::enable_shared_from_this<Stream> {
@@ -30,6 +33,18 @@ struct Stream : std::enable_shared_from_this<Stream> {
   bool stop_on_failure = false;
   std::optional<uint64_t> subscriber;  // The thread that runs its callbacks.
 
+  // While either is set, tasks are recorded and do not run.
+  std::shared_ptr<Graph> capture;
+  std::shared_ptr<GroupUpdate> update;
+
+  // Hidden streams, on which the other streams of a graph run when it is replayed on this one.
+  std::vector<std::shared_ptr<Stream>> branches;
+  std::weak_ptr<Stream> trunk;  // Of a branch. It gets the branch's faults.
+
+  // What a task behind an external event is ordered after is not known until that event has been
+  // recorded. So up to this tick, tasks are checked for races only when the stream reaches them.
+  Tick late_until = 0;
+
   ~Stream();
 
   // Starts the timeline where the slot's previous stream ended.
@@ -38,6 +53,8 @@ struct Stream : std::enable_shared_from_this<Stream> {
   bool running() const { return state_ == State::Running; }
   bool blocked() const { return state_ == State::Blocked; }
   bool has_finished(Tick tick) const { return finished_ >= tick; }
+  bool checks_late() const { return !has_finished(late_until); }
+  bool records() const { return capture || update; }
 
   // If the queue is full, this waits if something `will_free` the stream, and otherwise throws.
   void await_room(Lock& lock, bool will_free) {
@@ -123,6 +140,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
   void proceed(Lock& lock, Progress progress);
   void drain(Lock& lock, Progress progress);
   void finish(Tick tick);
+  void pass_late_order(Stream& waiter, Tick awaited) const;
   void await_room_in_queue(Lock& lock, bool will_free);
 
   State state_ = State::Idle;

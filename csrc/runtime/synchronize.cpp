@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/deferred_error.h"
 #include "runtime/hold.h"
@@ -53,9 +54,11 @@ void await_submitted(Lock& lock, Stream& stream, Deadline deadline) {
   }
   // Other threads may submit more during the wait, and that is not waited for.
   const Clock submitted = stream.timeline.snapshot();
+  const bool late = stream.checks_late();
   if (!stream.await(lock, stream.timeline.now, deadline)) {
     fail(Status::StreamTimeout, "the timeout passed before ", stream.timeline.name, " finished");
   }
+  if (late) host_clock.join(stream.timeline.waited);
   order_host_after(lock, submitted);
 }
 
@@ -69,6 +72,7 @@ void conclude_synchronization(Lock& lock, Stream& stream, Tick up_to) {
 void synchronize_stream(void* stream, Deadline deadline) {
   Lock lock = lock_runtime();
   const auto awaited = own_stream(lock, stream).shared_from_this();
+  refuse_wait_in_capture(*awaited);
   const Tick submitted = awaited->timeline.now;
   await_submitted(lock, *awaited, deadline);
   conclude_synchronization(lock, *awaited, submitted);
@@ -76,7 +80,9 @@ void synchronize_stream(void* stream, Deadline deadline) {
 
 void synchronize_device(Deadline deadline) {
   Lock lock = lock_runtime();
-  for (const auto& stream : await_device(lock, current_context(lock).device, deadline)) {
+  const int device = current_context(lock).device;
+  refuse_wait_in_capture(lock, device);
+  for (const auto& stream : await_device(lock, device, deadline)) {
     conclude_synchronization(lock, *stream, host_clock[stream->timeline.slot]);
   }
 }
@@ -90,6 +96,7 @@ void drain_device(int device) {
 bool query_stream(void* stream) {
   Lock lock = lock_runtime();
   const Stream& queried = own_stream(lock, stream);
+  refuse_wait_in_capture(queried);
   if (!queried.has_finished(queried.timeline.now)) return false;
   order_host_after(lock, queried.timeline);
   report_touches(lock);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/race/check.h"
 #include "runtime/trace.h"
@@ -51,6 +52,31 @@ Status fault_status(const std::exception& error) {
                                                                        : Status::KernelFault;
 }
 
+// The caller has long returned, so in strict mode a race is a fault of the stream.
+template <class ForEach>
+void check_on_arrival(Lock& lock, const Submission& submission, std::string_view name,
+                      const ForEach& for_each_access) {
+  RaceCheck races({name, submission.source, &submission.stream.timeline, submission.tick});
+  for_each_access([&](const auto& memory, const auto& operand) { races.check(memory, operand); });
+  for_each_access([&](const auto& memory, const auto& operand) { races.record(memory, operand); });
+  if (const auto error = races.strict_error()) {
+    submission.stream.set_fault(submission.tick, *error, Status::Race);
+  }
+  races.report(lock);
+}
+
+void check_on_arrival(Lock& lock, const Submission& submission, const Task& task) {
+  check_on_arrival(lock, submission, task.name, [&](const auto& visit) {
+    for_each_operand(task, [&](size_t index, const Operand& operand) {
+      visit(submission.memory.allocation(index), operand);
+    });
+  });
+}
+
+bool is_launch(const Task& task) {
+  return task.kind == TaskKind::Operator || task.kind == TaskKind::Host;
+}
+
 // What the stream's queue keeps of a task.
 struct Job {
   std::string_view name;
@@ -59,8 +85,18 @@ struct Job {
   Submission submission;
   std::shared_ptr<TracedLaunch> traced{};
   std::shared_ptr<const OperandList> logged{};
+  std::unique_ptr<const Task> unchecked{};
+
+  void observe(const Lock& lock, const Task& task) {
+    if (!is_launch(task)) return;
+    if (tracing()) traced = trace_launch(lock, task, submission.stream, submission.source);
+    if (logs_values(lock) && !task.holds_memory) {
+      logged = std::make_shared<OperandList>(task.operands);
+    }
+  }
 
   Progress operator()(Lock& lock, Stream& stream, Tick tick) {
+    if (unchecked) check_on_arrival(lock, submission, *unchecked);
     Progress progress = Progress::Done;
     if (body && !(skippable && stream.skips(tick))) {
       if (traced) traced->start_ns = monotonic_ns();
@@ -81,6 +117,7 @@ struct Job {
 
 Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine* source,
                  Mode mode) {
+  if (stream.records()) return {0, record_task(lock, stream, task, source, mode)};
   stream.await_room(lock, /*will_free=*/any_hold());
   const bool skippable = task.kind != TaskKind::Control;
   Job job{task.name, skippable && mode == Mode::SkipBody ? nullptr : task.body, skippable,
@@ -97,7 +134,9 @@ Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine*
   }
 
   RaceCheck races({task.name, source, &stream.timeline});
-  if (races.enabled()) {
+  const bool late = stream.checks_late();
+  const bool checks_now = races.enabled() && !late;
+  if (checks_now) {
     for_each_operand(task, [&](size_t index, const Operand& operand) {
       races.check(submission.memory.allocation(index), operand);
     });
@@ -112,17 +151,15 @@ Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine*
 
   const Tick tick = submission.tick = stream.timeline.now + 1;
   if (task.body) task.body->accept(lock, submission);
-  if (races.enabled()) {
+  if (late || task.checks_late) stream.late_until = tick;
+  if (checks_now) {
     for_each_operand(task, [&](size_t index, const Operand& operand) {
       races.record(submission.memory.allocation(index), operand);
     });
+  } else if (races.enabled() && task.kind != TaskKind::Control) {
+    job.unchecked = std::make_unique<Task>(task);
   }
-  if (task.kind == TaskKind::Operator || task.kind == TaskKind::Host) {
-    if (tracing()) job.traced = trace_launch(lock, task, stream, source);
-    if (logs_values(lock) && !task.holds_memory) {
-      job.logged = std::make_shared<OperandList>(task.operands);
-    }
-  }
+  job.observe(lock, task);
   if (task.holds_memory) submission.hold = hold_for_task(lock, task.operands);
   void* const hold = submission.hold.get();
   stream.enqueue(lock, std::move(job));
@@ -138,10 +175,35 @@ Submitted submit(void* stream, const Task& task, Mode mode) {
                 source != nullptr ? source : task.planned_at, mode);
 }
 
+void run_within(Lock& lock, const Submission& outer, const Task& task, const SourceLine* source) {
+  Job job{task.name, task.body, /*skippable=*/true,
+          Submission{outer.stream, source, Binding(task.operands.size() + 1), outer.tick}};
+  try {
+    bind_operands(lock, task, job.submission);
+    if (task.body) task.body->accept(lock, job.submission);
+  } catch (const Error& error) {
+    return outer.stream.set_fault(outer.tick, concat(task.name, ": ", error.what()));
+  }
+  check_on_arrival(lock, job.submission, task);
+  job.observe(lock, task);
+  job(lock, outer.stream, outer.tick);
+}
+
+void declare_accesses(Lock& lock, const Submission& submission, std::string_view name,
+                      std::span<const Operand> operands) {
+  check_on_arrival(lock, submission, name, [&](const auto& visit) {
+    for (const Operand& operand : operands) {
+      if (operand.bytes == 0) continue;
+      visit(AllocationRef(&resolve_on_device(lock, operand.name, operand.address, operand.bytes)),
+            operand);
+    }
+  });
+}
+
 bool would_wait(void* stream, std::span<const Operand> operands) {
   Lock lock = lock_runtime();
   Stream& target = stream_for_work(lock, stream);
-  if (target.blocked()) return true;
+  if (target.blocked() || target.records()) return true;
   note_start_of_host_work();
   if (!any_hold()) return false;
   RaceCheck races({"", nullptr, &target.timeline});

@@ -53,6 +53,8 @@ struct Task {
   // The work goes on in another thread after the body has returned. Each submission takes a hold on
   // the operands, which the body hands over to that thread.
   bool holds_memory = false;
+  // What it touches, or what it is ordered after, is known only when the stream reaches it.
+  bool checks_late = false;
   size_t unlisted_operands = 0;            // At the end. Traces leave them out.
   bool on_host_route = false;              // An operator that traces show as the host route.
   const SourceLine* planned_at = nullptr;  // For a submission by a thread that has no source line.
@@ -67,12 +69,19 @@ struct Submitted {
 
 // Checks the operands' bounds, checks for races, traces the task, and then runs its body in the
 // stream's order: at once and on this thread, unless the stream is blocked. Never waits for that.
-// `task` need only outlive the call. `source` comes from `source_of_call`.
+// On a stream that is capturing, it only records the task. `task` need only outlive the call. `source` comes from `source_of_call`.
 Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine* source = nullptr,
                  Mode mode = Mode::Run);
 
 // The same for an aclrtStream, where null is the default one.
 Submitted submit(void* stream, const Task& task, Mode mode = Mode::Run);
+
+// For a body: does all of that for another task, as a part of the submission that is running.
+void run_within(Lock& lock, const Submission& outer, const Task& task, const SourceLine* source);
+
+// For the body of a task that checks late: shows the race checker what it has touched.
+void declare_accesses(Lock& lock, const Submission& submission, std::string_view name,
+                      std::span<const Operand> operands);
 
 // Whether a task with these operands would have to wait before it runs.
 bool would_wait(void* stream, std::span<const Operand> operands);

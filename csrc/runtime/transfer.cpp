@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "kernels/threads.h"
+#include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/limits.h"
 #include "runtime/race/check.h"
@@ -217,6 +218,7 @@ void transfer_now(const Transfer& transfer) {
   const TransferBody body(transfer, Direction::FromAddresses);
   const OperandList operands = body.operands();
   Lock lock = lock_runtime();
+  refuse_memory_call_in_capture(lock);
   Binding memory(2);
   for (size_t side = 0; side < operands.size(); ++side) {
     const Operand& operand = operands[side];
@@ -242,13 +244,18 @@ void transfer_on(void* stream, const Transfer& transfer, Direction direction) {
   const auto body = std::make_shared<TransferBody>(transfer, direction);
   const Task task{transfer.name, TaskKind::Copy, body->operands(), body};
   const bool blocks = body->uses_ordinary_memory(lock);
-  if (blocks) target->check_may_wait();
+  if (blocks) {
+    refuse_wait_in_capture(*target);
+    target->check_may_wait();
+  }
   await_holds(lock, task.operands, Holds::OfCallers);
   // What other threads submit while the copy runs is not waited for.
   const Clock earlier = blocks ? target->timeline.waited : Clock{};
   const Tick tick = submit(lock, *target, task, source).tick;
   if (blocks) {
+    const bool late = target->checks_late();
     target->await(lock, tick);
+    if (late) host_clock.join(target->timeline.waited);
     host_clock.advance(target->timeline.slot, tick);
     order_host_after(lock, earlier);
   }

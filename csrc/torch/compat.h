@@ -25,13 +25,15 @@ struct ReduceScatterOptions;
 
 namespace hostnpu::backend::compat {
 
-// Remove this when we drop PyTorch 2.15, the last release that lacks waitStream. The native handle
-// came in 2.11.
+// Remove this when we drop PyTorch 2.15, the last release that lacks waitStream. The others came
+// earlier.
 #if HOSTNPU_TORCH_BEFORE(2, 16)
 class GuardBase : public c10::impl::DeviceGuardImplInterface {
  public:
   virtual void* getStreamNativeHandle(c10::Stream stream) const = 0;
   virtual void waitStream(const c10::Stream& waiter, const c10::Stream& source) const = 0;
+  virtual bool isStreamCapturing(const c10::Stream& stream) const = 0;
+  virtual uint64_t getStreamCaptureId(const c10::Stream& stream) const = 0;
 };
 #else
 using GuardBase = c10::impl::DeviceGuardImplInterface;

@@ -46,6 +46,14 @@ def checked_numerics(option: str, name: str) -> str:
     return chosen
 
 
+def excuse(excuses: list[str]) -> None:
+    """Adds to HOSTNPU_EXCUSE, for this process and its children. The runtime checks them."""
+    if excuses:
+        earlier = os.environ.get("HOSTNPU_EXCUSE", "").strip()
+        os.environ["HOSTNPU_EXCUSE"] = ",".join(filter(None, [_unquoted(earlier), *excuses]))
+        read()
+
+
 def family_of(chip: str) -> str:
     """Takes what HOSTNPU_CHIP takes, and raises SdkError for anything else."""
     soc_version, family = ctypes.c_int32(), ctypes.c_char_p()

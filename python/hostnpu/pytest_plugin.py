@@ -10,6 +10,7 @@ from hostnpu import _settings, vendor
 from hostnpu._sdk import SdkError
 from hostnpu.report.model import KINDS, checked_kinds
 from hostnpu.report.pytest_watcher import FATAL_KINDS, Watcher
+from hostnpu_standin import extras
 
 _SWITCHES = {
     "npu_strict": "fail as the card would",
@@ -31,6 +32,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     purpose = "exact, or card to narrow and saturate as the chip does"
     group.addoption("--npu-numerics", help=purpose)
     parser.addini("npu_numerics", purpose)
+    purpose = "stand-ins for other packages of the vendor's: triton, vllm"
+    group.addoption("--npu-extras", help=purpose)
+    parser.addini("npu_extras", purpose)
+    purpose = "KIND[:TEXT]: never warn of these findings or fail for them"
+    group.addoption("--npu-excuse", action="append", help=purpose)
+    parser.addini("npu_excuse", purpose, type="linelist")
     for name, purpose in _SWITCHES.items():
         group.addoption("--" + name.replace("_", "-"), action="store_true", help=purpose)
         parser.addini(name, purpose, type="bool")
@@ -45,6 +52,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if options["npu_vendor"] or early_config.getini("npu_vendor"):
         with _usage_errors():
             vendor.switch_on()
+    with _usage_errors():
+        _settings.excuse([*(options["npu_excuse"] or ()), *early_config.getini("npu_excuse")])
+        if listed := options["npu_extras"] or early_config.getini("npu_extras"):
+            extras.switch_on("--npu-extras", listed)
     if numerics := options["npu_numerics"] or early_config.getini("npu_numerics"):
         with _usage_errors():
             os.environ["HOSTNPU_NUMERICS"] = _settings.checked_numerics("--npu-numerics", numerics)

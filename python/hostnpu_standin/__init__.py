@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from importlib.machinery import ModuleSpec
     from importlib.metadata import Distribution, DistributionFinder
+    from types import ModuleType
     from typing import Any
 
 NAME = "torch_npu"
+EXTRAS = "HOSTNPU_EXTRAS"
 FOLDER = os.path.dirname(__file__)
 
 _ON = ("1", "true", "on", "yes")
@@ -45,12 +47,32 @@ def check_setting() -> None:
     """For the first use of the device: an error any earlier would break `import torch`."""
     if _setting() not in ("", *_ON, *_OFF):
         raise RuntimeError(f'HOSTNPU is "{os.environ["HOSTNPU"]}"; it accepts 0 (off) or 1 (on)')
+    if listed := os.environ.get(EXTRAS):
+        from . import extras
+
+        try:
+            extras.checked(EXTRAS, listed)
+        except ValueError as error:
+            raise RuntimeError(str(error)) from None
 
 
-def _real_package() -> "ModuleSpec | None":
+def run_after_import(spec: "ModuleSpec", function: "Callable[[], object]") -> "ModuleSpec":
+    loader = spec.loader
+    assert loader is not None
+    execute = loader.exec_module
+
+    def execute_and_run(module: "ModuleType") -> None:
+        execute(module)
+        function()
+
+    loader.exec_module = execute_and_run  # type: ignore[method-assign]
+    return spec
+
+
+def _real_package(name: str = NAME) -> "ModuleSpec | None":
     for finder in sys.meta_path:
         if finder is not _Finder and hasattr(finder, "find_spec"):
-            spec = finder.find_spec(NAME, None)
+            spec = finder.find_spec(name, None)
             # A bare folder of that name, as an uninstall may leave, has no origin.
             if spec is not None and spec.origin is not None:
                 return spec
@@ -73,8 +95,10 @@ class _Finder:
             from hostnpu import vendor
 
             if name == NAME:
-                return vendor.attach_after_import(cls._decide(_real_package))
+                return run_after_import(cls._decide(_real_package), vendor.attach)
             vendor.load_libraries()
+        if find := getattr(sys.modules.get(f"{__name__}.extras"), "find_spec", None):
+            return find(name, lambda: cls._decide(lambda: _real_package(name)))
         return None
 
     @classmethod
@@ -99,3 +123,7 @@ class _Finder:
 def install() -> None:
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
+    if os.environ.get(EXTRAS) and (enabled() or runs_vendor_adapter()):
+        from . import extras
+
+        extras.start()

@@ -93,8 +93,10 @@ TEST(operators_on_eight_threads_and_two_devices_give_the_results_of_one) {
   constexpr int kThreads = 8;
   open_device();
   std::vector<std::pair<OperatorCall, std::vector<Values>>> cases;
-  for (const OperatorEntry& entry : operator_entries())
-    cases.push_back({{entry, DType::Float}, {}});
+  for (const OperatorEntry& entry : operator_entries()) {
+    OperatorCall call(entry, DType::Float);
+    if (call.plan().message.find("does not have") == std::string::npos) cases.push_back({call, {}});
+  }
   // Large enough for the threads to compete for the kernels' pool.
   cases.push_back({OperatorCall(operator_entry("aclnnMul"), DType::Float).set("*=300x300"), {}});
   for (auto& [call, expected] : cases) expected = results(call);
@@ -128,6 +130,7 @@ TEST(operators_on_eight_threads_and_two_devices_give_the_results_of_one) {
   ok(hostnpuDrainTrace(trace, count, launches.data()));
   ok(hostnpuDestroyTrace(trace));
   expect_equal(join(failures, ""), "");
+  expect(cases.size() > operator_entries().size() * 9 / 10);
   for (const size_t on_device : launches) expect_equal(on_device, cases.size() * kThreads / 2);
   expect(findings().empty());
 }

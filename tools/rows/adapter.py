@@ -40,7 +40,7 @@ def table(file: Path, operators: Sequence[Operator], vocabulary: Vocabulary) -> 
 def _rules_of_rows(operators: Sequence[Operator]) -> Iterator[str]:
     for op in operators:
         places = {each.name: (snake_case(each.name), i) for i, each in enumerate(op.parameters)}
-        for limit in filter(lambda limit: limit.finding, op.limits):
+        for limit in (each for each in op.limits if each.finding and op.aten):
             yield (
                 f"{json.dumps(' '.join(op.aten))}, {limit_code(limit, places.__getitem__)}, "
                 "CallRule::Kind::Refuses, true"

@@ -101,7 +101,9 @@ def chips_code(chips: Sequence[str]) -> str:
     return json.dumps(f" {' '.join(chips)} ")
 
 
-def limit_code(limit: Limit, place: Callable[[str], tuple[str, int]]) -> str:
+def limit_code(limit: Limit, place: Callable[[str], tuple[str, int]], yields: bool = False) -> str:
+    """With `yields`, the first phase itself makes it a finding for a client that asks."""
     condition = condition_code(limit.names, limit.code, place)
     texts = ", ".join(map(json.dumps, (limit.remedy, limit.source)))
-    return f"{{{chips_code(limit.chips)}, {condition},\n     {texts}, {limit.fault}}}"
+    outcome = f"{limit.fault}, {limit.status}, {json.dumps(yields)}"
+    return f"{{{chips_code(limit.chips)}, {condition},\n     {texts}, {outcome}}}"

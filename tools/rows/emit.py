@@ -132,8 +132,11 @@ def _planners(operators: Sequence[Operator]) -> str:
     def planner(op: Operator) -> str:
         if not op.implemented:
             return "    nullptr,"
-        arguments = ", ".join(_unpacked(*each) for each in enumerate(op.parameters))
-        return f"    [](const Arguments& given) {{ return ops::{op.plan_name}({arguments}); }},"
+        numbered = list(enumerate(op.parameters))
+        checks = "".join(f"given.require_unused({i}); " for i, x in numbered if x.use == "lacks")
+        arguments = ", ".join(_unpacked(i, x) for i, x in numbered if x.use == "plan")
+        call = f"ops::{op.plan_name}({arguments})"
+        return f"    [](const Arguments& given) {{ {checks}return {call}; }},"
 
     return _in_namespace(
         "api",
@@ -145,7 +148,10 @@ def _planners(operators: Sequence[Operator]) -> str:
 def _limits(operators: Sequence[Operator]) -> str:
     def array(op: Operator) -> str:
         positions = {each.name: index for index, each in enumerate(op.parameters)}
-        limits = (limit_code(x, lambda name: (name, positions.get(name, -1))) for x in op.limits)
+        limits = (
+            limit_code(x, lambda name: (name, positions.get(name, -1)), x.finding and not op.aten)
+            for x in op.limits
+        )
         return f"constexpr bridge::Limit k{op.stem}Limits[] = {{{', '.join(limits)}}};"
 
     spans = (f"    k{op.stem}Limits," if op.limits else "    {}," for op in operators)
@@ -161,7 +167,7 @@ def _limits(operators: Sequence[Operator]) -> str:
 
 def _plan_prototype(op: Operator) -> str:
     return (
-        f"Plan {op.plan_name}({', '.join(f'{x.plan_type} {x.plan_name}' for x in op.parameters)})"
+        f"Plan {op.plan_name}({', '.join(f'{x.plan_type} {x.plan_name}' for x in op.planned)})"
     )
 
 

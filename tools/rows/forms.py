@@ -1,4 +1,4 @@
-"""Derives the in-place, scalar and foreach forms of an operator."""
+"""Derives the in-place, scalar and foreach forms of an operator, and its other versions."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,6 +23,35 @@ def derive(
     """`rename` gives parameters other names. `fixed` leaves scalars out, with these values."""
     form = STEPS[step](replace(base, name=name, aten=()), base)
     return _renamed(_with_fixed(form, fixed), rename)
+
+
+def version_of(base: Operator, version: Operator) -> Operator:
+    """`version` runs the plan of `base`, and has its rules. Parameters match by name."""
+    theirs = {each.name: each for each in base.parameters}
+    ours = {each.name: each for each in version.parameters}
+
+    def inherited(own: Parameter) -> Parameter:
+        if own.name not in theirs:
+            return replace(own, use="lacks")
+        return replace(theirs[own.name], type=own.type, access=own.access, optional=own.optional)
+
+    def argument(wanted: Parameter) -> str:
+        if wanted.name not in ours:
+            return "{}"
+        is_listed = (wanted.type.kind, ours[wanted.name].type.kind) == ("TensorList", "Tensor")
+        return f"TensorList{{{wanted.plan_name}}}" if is_listed else wanted.plan_name
+
+    return replace(
+        version,
+        summary=f"{base.stem}, with other parameters.",
+        assumed=base.assumed,
+        parameters=tuple(map(inherited, version.parameters)),
+        implemented=True,
+        absent=base.absent,
+        moves=base.moves,
+        limits=base.limits,
+        body=Forwarding(base, tuple(map(argument, base.planned))),
+    )
 
 
 def _inputs(operator: Operator) -> list[Parameter]:

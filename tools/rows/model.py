@@ -88,6 +88,7 @@ class Limit:
     code: str
     remedy: str
     fault: int
+    status: int = 0
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ class Parameter:
     kernel_dtypes: str | None = None
     card: tuple[CardRule, ...] = ()
     narrows: bool = False
+    use: str = "plan"
+    """Or "lacks" if our kernel needs it absent, or "ignores" if it changes nothing for us."""
 
     @property
     def c_type(self) -> str:
@@ -165,6 +168,11 @@ class Operator:
     moves: bool = False
     """It only moves elements, so the half types need no widening, and nothing overflows."""
     limits: tuple[Limit, ...] = ()
+
+    @property
+    def planned(self) -> list[Parameter]:
+        """The parameters that its plan takes."""
+        return [each for each in self.parameters if each.use == "plan"]
 
     @property
     def exported(self) -> bool:

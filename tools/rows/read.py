@@ -32,13 +32,13 @@ else:
 
 _SHARED_KEYS = ("summary", "header", "assumed", "formula", "result", "kernel", "host", "card")
 _ROW_KEYS = (
-    *("parameters", "ranks", "aten", "forms", "moves", "narrows", "resizes", "probed"),
+    *("parameters", "ranks", "aten", "forms", "moves", "narrows", "resizes", "probed", "like"),
     *_SHARED_KEYS,
 )
 _FORM_KEYS = ("derive", "rename", "fixed", *_SHARED_KEYS)
 _RULE_KEYS = (
     *("source", "chips", "absent", "finding", "dtypes", "refuses", "contiguous", "same_dtype"),
-    *("ranks", "values", "formats", "when", "remedy", "fault"),
+    *("ranks", "values", "formats", "when", "remedy", "fault", "status"),
 )
 _ACCESS = {None: "Read", "out": "Write", "inout": "ReadWrite"}
 _SCALAR_DTYPES = "Base|BFloat16"
@@ -112,6 +112,7 @@ class _Reader:
     def __init__(self, topic: str, vocabulary: Vocabulary) -> None:
         self.topic = topic
         self.vocabulary = vocabulary
+        self.earlier: dict[str, Operator] = {}
 
     def read(self, tables: dict[str, Any]) -> Iterator[Operator]:
         for name, table in tables.items():
@@ -121,6 +122,7 @@ class _Reader:
                 for form_name, form in row.get("forms", dict[str, Any]()).items():
                     with inside(form_name):
                         self._add_form(form_name, form, by_steps)
+            self.earlier[name] = by_steps[()]
             yield from by_steps.values()
 
     def _operator(self, name: str, row: Fields) -> Operator:
@@ -130,7 +132,7 @@ class _Reader:
         operator = Operator(
             name=name,
             topic=self.topic,
-            summary=row.text("summary") if "kernel" in row else "",
+            summary=row.text("summary") if "kernel" in row and "like" not in row else "",
             header=snake_case(split_name(name)[1]),
             assumed="" if "summary" in row else "the header",
             parameters=parameters,
@@ -139,6 +141,11 @@ class _Reader:
             probed=row.get("probed", False),
             moves=row.get("moves", False),
         )
+        if "like" in row:
+            base = known("earlier row in like:", row.text("like"), self.earlier)
+            operator = forms.version_of(self.earlier[base], operator)
+            if any("absent" in rule for rule in row.get("card", list[Any]())):
+                operator = replace(operator, absent={})
         if "narrows" in row:
             known("parameter", "cubeMathType", [each.name for each in parameters])
             tensors = [x.name for x in parameters if x.type.kind == "Tensor" and not x.optional]
@@ -172,7 +179,7 @@ class _Reader:
         if "formula" in fields or "result" in fields:
             operator = replace(operator, body=self._formula(operator, fields))
         if operator.implemented:
-            kernel = Fields("kernel", fields.get("kernel", {}), ["dtypes"])
+            kernel = Fields("kernel", fields.get("kernel", {}), ["dtypes", "lacks", "ignores"])
             operator = self._with_kernel(operator, kernel)
         if "host" in fields or "resizes" in fields:
             operator = replace(operator, host=_program(operator, fields))
@@ -196,11 +203,15 @@ class _Reader:
         )
 
     def _with_kernel(self, operator: Operator, kernel: Fields) -> Operator:
+        names = [each.name for each in operator.parameters]
+        for use in ("lacks", "ignores"):
+            unplanned = (known(f"parameter in {use}:", x, names) for x in kernel.texts(use))
+            operator = _with_parameters(operator, "use", dict.fromkeys(unplanned, use))
         given = kernel.by_parameter(
             "dtypes", operator.parameters, _has_dtype, lambda each: not each.type.holds_scalars
         )
         dtypes = {}
-        for each in filter(_has_dtype, operator.parameters):
+        for each in (x for x in operator.parameters if _has_dtype(x) and x.use != "lacks"):
             if given.get(each.name) == "card":
                 listed = dict.fromkeys(rule.dtypes for rule in each.card if rule.dtypes)
                 if not listed:
@@ -219,9 +230,9 @@ class _Reader:
         condition = Condition(when, self.vocabulary)
         names = [each.name for each in operator.parameters]
         used = tuple(known("parameter in when:", name, names) for name in condition.names)
-        fault = rule.get("fault", 0)
+        outcome = rule.get("fault", 0), rule.get("status", 0)
         return Limit(
-            blank.chips, blank.source, blank.finding, when, used, condition.code, remedy, fault
+            blank.chips, blank.source, blank.finding, when, used, condition.code, remedy, *outcome
         )
 
     def _with_rule(self, operator: Operator, rule: Fields) -> Operator:
@@ -232,8 +243,8 @@ class _Reader:
         )
         if blank.finding and not any(key in rule for key in ("dtypes", "refuses", "when")):
             raise RowError("'finding' needs 'dtypes', 'refuses' or 'when' in the rule")
-        if blank.finding and not operator.aten:
-            raise RowError("'finding' needs 'aten' in the row")
+        if blank.finding and not operator.aten and "when" not in rule:
+            raise RowError("'finding' needs 'aten' in the row, or 'when' in the rule")
         if "when" in rule:
             return replace(operator, limits=(*operator.limits, self._limit(operator, rule, blank)))
         if rule.get("absent", False):

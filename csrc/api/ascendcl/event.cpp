@@ -17,6 +17,16 @@ aclError create(const char* function, aclrtEvent* event, runtime::EventUses uses
   });
 }
 
+runtime::EventUses uses_of(uint32_t flag, bool older_function) {
+  const bool sync = (flag & ACL_EVENT_SYNC) != 0;
+  const bool external = (flag & ACL_EVENT_EXTERNAL) != 0;
+  return {.stream_wait = sync || external,
+          .timing = (flag & ACL_EVENT_TIME_LINE) != 0,
+          .reset = (sync && older_function) || external,
+          .old_query = older_function,
+          .external = external};
+}
+
 template <class Answer>
 aclError query(const char* function, aclrtEvent event, bool (*is_complete)(void*), Answer* status,
                Answer complete, Answer not_ready) {
@@ -34,17 +44,11 @@ aclError aclrtCreateEvent(aclrtEvent* event) {
 }
 
 aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t flag) {
-  const bool sync = (flag & ACL_EVENT_SYNC) != 0;
-  const bool timing = (flag & ACL_EVENT_TIME_LINE) != 0;
-  return create(__func__, event,
-                {.stream_wait = sync, .timing = timing, .reset = sync, .old_query = true});
+  return create(__func__, event, uses_of(flag, /*older_function=*/true));
 }
 
 aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t flag) {
-  const bool sync = (flag & ACL_EVENT_SYNC) != 0;
-  const bool timing = (flag & ACL_EVENT_TIME_LINE) != 0;
-  return create(__func__, event,
-                {.stream_wait = sync, .timing = timing, .reset = false, .old_query = false});
+  return create(__func__, event, uses_of(flag, /*older_function=*/false));
 }
 
 aclError aclrtDestroyEvent(aclrtEvent event) {

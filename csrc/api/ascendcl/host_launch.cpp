@@ -85,6 +85,10 @@ aclError hostnpuRetireAccesses(const void* address, size_t bytes, aclrtEvent eve
   });
 }
 
+aclError hostnpuNoteFree(const void* address, size_t bytes, aclrtStream stream, uint64_t pool) {
+  return guarded(__func__, [&] { runtime::note_free(address, bytes, stream, pool); });
+}
+
 aclError hostnpuSetPinnedExtent(const void* hostPtr, size_t bytes) {
   return guarded(__func__, [&] { runtime::set_pinned_extent(hostPtr, bytes); });
 }

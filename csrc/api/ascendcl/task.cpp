@@ -33,11 +33,18 @@ aclError hostnpuDestroyTask(hostnpuTask* task) {
 aclError hostnpuSubmitTask(hostnpuTask* task, aclrtStream stream, uint32_t flags,
                            hostnpuHold** hold) {
   return guarded(__func__, [&] {
-    api::check_range("flags", flags, 0U, HOSTNPU_SUBMIT_SKIP_BODY);
-    const auto mode = flags == 0 ? runtime::Mode::Run : runtime::Mode::SkipBody;
-    void* const taken = runtime::submit_client_task(task, stream, mode);
+    api::check_range("flags", flags, 0U, HOSTNPU_SUBMIT_SKIP_BODY | HOSTNPU_SUBMIT_FINDS_OPERANDS);
+    const bool skips = (flags & HOSTNPU_SUBMIT_SKIP_BODY) != 0;
+    void* const taken =
+        runtime::submit_client_task(task, stream, skips ? runtime::Mode::SkipBody : runtime::Mode::Run,
+                                    (flags & HOSTNPU_SUBMIT_FINDS_OPERANDS) != 0);
     if (hold != nullptr) *hold = static_cast<hostnpuHold*>(taken);
   });
+}
+
+aclError hostnpuDeclareAccesses(const hostnpuOperand* operands, size_t count) {
+  return guarded(__func__,
+                 [&] { runtime::declare_found_operands(api::to_operands(operands, count)); });
 }
 
 aclError hostnpuStreamWaitHold(aclrtStream stream, hostnpuHold* hold) {

@@ -1,5 +1,7 @@
 #include "api/objects/arguments.h"
 
+#include <algorithm>
+
 #include "ops/checks.h"
 #include "runtime/settings.h"
 
@@ -103,7 +105,8 @@ void Arguments::check_card(const runtime::Chip& chip) const {
 void Arguments::check_kernel(const runtime::Chip& chip) const {
   if (!op_.implemented) ops::lacks("hostnpu does not implement this operator.");
   for_each_dtype([&](const ops::Parameter& parameter, DType one) {
-    if (!(parameter.kernel_dtypes & chip.family->dtypes).contains(one)) {
+    if (parameter.kernel_dtypes.empty()) return;  // For require_unused.
+    if (!(parameter.kernel_dtypes & ops::storable_dtypes(parameter, *chip.family)).contains(one)) {
       ops::lacks_dtype(parameter, one, chip);
     }
   });
@@ -140,6 +143,16 @@ void Arguments::bind(const ops::Parameter& parameter, const TensorObject& object
       {tensor.name, nullptr, bytes, tensor.dtype, object.shape, object.strides, parameter.access});
   executor_.first_bytes.push_back(first_bit / 8);
   executor_.place(slot, object.data);
+}
+
+void Arguments::require_unused(int index) const {
+  const ops::Parameter& parameter = op_.parameters[index];
+  const bool is_used =
+      (parameter.kind == Kind::Integer && integer(index) != 0) ||
+      (parameter.kind == Kind::Real && real(index) != 0) ||
+      (parameter.kind == Kind::IntArray && !int_array(index).empty()) ||
+      std::ranges::any_of(descriptors_of(index), [](const auto* each) { return each->extent > 0; });
+  if (is_used) ops::lacks(parameter.name, " is given, but is not implemented.");
 }
 
 ops::OptionalTensor Arguments::optional_tensor(int index) const {

@@ -35,6 +35,9 @@ class Arguments {
   int64_t integer(int index) const { return given_[index].integer; }
   double real(int index) const { return given_[index].real; }
 
+  // For a parameter that our kernel lacks: it must be null, empty or 0.
+  void require_unused(int index) const;
+
   // The descriptor that one of the executor's tensors came from.
   TensorObject& descriptor(int slot) const { return *executor_.descriptors[slot]; }
   // Of a tensor or a list of them. Null if there is none.

@@ -1,10 +1,13 @@
 #include "api/objects/limits.h"
 
 #include "ops/checks.h"
+#include "runtime/findings.h"
 #include "runtime/settings.h"
 
 namespace hostnpu::api {
 namespace {
+
+thread_local bool tolerates_limits = false;
 
 bridge::Fact fact_of(const Arguments& given, int index) {
   if (index < 0) return {};
@@ -37,6 +40,8 @@ bridge::Fact fact_of(const Arguments& given, int index) {
 
 }  // namespace
 
+void set_tolerance(bool tolerates) { tolerates_limits = tolerates; }
+
 std::optional<ops::Plan> apply_limits(size_t number, const Arguments& given) {
   for (const bridge::Limit& limit : kLimits[number]) {
     const runtime::Chip& chip = runtime::current_chip();
@@ -45,6 +50,11 @@ std::optional<ops::Plan> apply_limits(size_t number, const Arguments& given) {
         limit.broken.gather([&](const auto& each) { return fact_of(given, each.position); });
     if (!limit.broken.test(facts)) continue;
     std::string reason = limit.explain(facts, chip.soc);
+    if (limit.finding && tolerates_limits && !runtime::settings().strict) {
+      runtime::report_finding(runtime::FindingKind::Chip, concat(given.op().name, ": ", reason));
+      continue;
+    }
+    if (limit.status != 0) fail(Status{limit.status}, reason);
     if (limit.fault == 0) ops::refuse(reason);
     return ops::Plan([status = Status{limit.fault}, reason = std::move(reason)](
                          const ops::Memory& /*memory*/) { fail(status, reason); });

@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "api/boundary.h"
+#include "api/objects/limits.h"
 #include "api/objects/phases.h"
 #include "ops/checks.h"
 
@@ -37,6 +38,8 @@ aclnnStatus hostnpuGetWorkspaceSizeByName(const char* name, const hostnpuArgumen
   if (status != ACLNN_SUCCESS) return status;
   return api::first_phase(number, arguments, workspaceSize, executor);
 }
+
+void hostnpuTolerateLimits(bool tolerates) { api::set_tolerance(tolerates); }
 
 aclnnStatus hostnpuLaunchExecutor(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
                                   aclrtStream stream) {

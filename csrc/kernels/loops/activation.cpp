@@ -32,6 +32,8 @@ const Define kSin("sin", on_packets([](Packet x) { return sin(x); }));
 const Define kCos("cos", on_packets([](Packet x) { return cos(x); }));
 const Define kTanh("tanh", on_packets([](Packet x) { return tanh(x); }));
 const Define kLog("log", on_packets([](Packet x) { return log(x); }));
+const Define kExp("exp", on_packets([](Packet x) { return x < -87.3F ? Eigen::internal::pexp(x) : exp(x); }));
+const Define kSigmoid("sigmoid", on_packets([](Packet x) { return sigmoid(x); }));
 const Define kSilu("silu", on_packets([](Packet x) { return x / (1.0F + exp(-x)); }));
 const Define kSwiGlu("swiglu",
                      on_packets([](Packet a, Packet b) { return a / (1.0F + exp(-a)) * b; }));
@@ -42,6 +44,13 @@ const Define kGeGlu("geglu", on_packets([](Packet a, Packet b) {
                     }));
 const Define kGeGluTanh("geglu_tanh",
                         on_packets([](Packet a, Packet b) { return a * gelu_gate(a) * b; }));
+
+constexpr float kFastGeluScale = 1.702F;
+const Define kFastGelu("fast_gelu", on_packets([](Packet x) { return x * sigmoid(kFastGeluScale * x); }));
+const Define kClippedGate("clipped_gate", on_packets([](Packet x, Packet alpha, Packet limit) {
+  const Packet clipped = x > limit ? limit : x;
+  return clipped * sigmoid(alpha * clipped);
+}));
 
 Packet silu_backward(Packet grad, Packet x) {
   const Packet gate = sigmoid(x);
@@ -76,6 +85,9 @@ const Define kSwiGluBackward("swiglu_backward", gated_backward<silu_backward>())
 const Define kGeGluBackward("geglu_backward", gated_backward<gelu_backward>());
 const Define kGeGluTanhBackward("geglu_tanh_backward", gated_backward<gelu_tanh_backward>());
 const Define kSiluBackward("silu_backward", backward<silu_backward>());
+const Define kFastGeluBackward("fast_gelu_backward", on_packets([](Packet grad, Packet x) {
+  return silu_backward(grad, kFastGeluScale * x);
+}));
 const Define kGeluBackward("gelu_backward", backward<gelu_backward>());
 const Define kGeluTanhBackward("gelu_tanh_backward", backward<gelu_tanh_backward>());
 

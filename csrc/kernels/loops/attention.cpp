@@ -1,19 +1,17 @@
 #include "kernels/attention.h"
 
 #include <array>
-#include <cmath>
-#include <limits>
 
 #include "kernels/loops/math.h"
 #include "kernels/loops/multiply.h"
 #include "kernels/loops/parallel.h"
+#include "kernels/loops/scores.h"
 
 namespace hostnpu::kernels {
 namespace {
 
 constexpr int64_t kQueries = 96;  // In one tile.
 constexpr int64_t kKeys = 128;
-constexpr float kExcluded = -std::numeric_limits<float>::infinity();
 
 struct alignas(64) AttentionBuffers {
   std::array<float, kQueries * kKeys> scores;
@@ -22,32 +20,8 @@ struct alignas(64) AttentionBuffers {
   std::array<float, kKeys * kMaxHeadSize> more_sums;
 };
 
-struct Head {
-  int64_t batch;
-  int64_t index;
-
-  Matrix of(const View& view) const {
-    const int64_t offset = batch * view.strides[0] + index * view.strides[1];
-    return {view.data + offset * size_of(view.dtype),
-            view.dtype,
-            view.shape[2],
-            view.shape[3],
-            view.strides[2],
-            view.strides[3]};
-  }
-};
-
 float& statistic(const Matrix& statistics, int64_t row, int64_t repeat = 0) {
   return *reinterpret_cast<float*>(statistics.at(row, repeat));
-}
-
-void scale_row(float* row, int64_t count, float factor) {
-  transform(row, count, [=](Packet x) { return x * factor; }, row);
-}
-
-void clear(const Matrix& matrix) {
-  for (int64_t row = 0; row < matrix.rows; ++row)
-    std::fill_n(matrix.floats(row), matrix.columns, 0.0F);
 }
 
 // One past the last key that the queries before `query_end` may attend to.
@@ -102,11 +76,7 @@ class ScoreTile {
     }
     scale_row(values, count, problem_.scale);
     if (problem_.blocked.data != nullptr) {
-      const Matrix mask = head_.of(problem_.blocked);
-      const auto* flags = reinterpret_cast<const uint8_t*>(mask.at(query, key_));
-      for (int64_t j = 0; j < count; ++j) {
-        values[j] = flags[j * mask.column_stride] != 0 ? kExcluded : values[j];
-      }
+      exclude(values, head_.of(problem_.blocked).block(query, key_, 1, count));
     }
     const int64_t begin = std::clamp<int64_t>(query - problem_.before - key_, 0, count);
     const int64_t end = std::clamp<int64_t>(key_end(problem_, query + 1) - key_, begin, count);
@@ -121,40 +91,17 @@ class ScoreTile {
   Matrix scores_;
 };
 
-// Replaces scores by exp(score - max) * factor, and returns their sum.
-float exponentiate(float* scores, int64_t padded, float max, float factor) {
-  const float shift = max == kExcluded ? 0 : max;
-  Packet sum = splat(0);
-  for (int64_t j = 0; j < padded; j += kLanes) {
-    const Packet weight = exp(load(scores + j) - shift) * factor;
-    store(scores + j, weight);
-    sum += weight;
-  }
-  return Eigen::internal::predux(sum);
-}
-
-// A NaN is passed over here, and spreads through the sum instead.
-float largest(const float* scores, int64_t padded, float so_far) {
-  Packet max = splat(so_far);
-  for (int64_t j = 0; j < padded; j += kLanes)
-    max = load(scores + j) > max ? load(scores + j) : max;
-  return Eigen::internal::predux_max(max);
-}
-
 Head key_head(const Attention& problem, Head head) {
   return {head.batch, head.index / (problem.query.shape[1] / problem.key.shape[1])};
 }
 
-// The running softmax: when a row's maximum grows, what was summed so far is scaled down.
 void attend(const Attention& problem, Head head, int64_t first, int64_t count) {
   const Matrix queries = head.of(problem.query).row_range(first, count);
   const Matrix keys = key_head(problem, head).of(problem.key);
   const Matrix values = key_head(problem, head).of(problem.value);
   const Matrix out =
       Matrix::of(on_core<AttentionBuffers>().sums.data(), count, values.columns, values.columns);
-  std::array<float, kQueries> maxima;
-  std::array<float, kQueries> sums{};
-  maxima.fill(kExcluded);
+  std::array<RunningSoftmax, kQueries> softmax{};
   clear(out);
 
   const int64_t end = std::min(keys.rows, key_end(problem, first + count));
@@ -164,14 +111,7 @@ void attend(const Attention& problem, Head head, int64_t first, int64_t count) {
     tile.compute(queries, keys.row_range(key, width));
     for (int64_t row = 0; row < count; ++row) {
       float* scores = tile.scores().floats(row);
-      const float max = largest(scores, tile.padded_keys(), maxima[row]);
-      if (max != maxima[row] && sums[row] != 0) {
-        const float shrink = std::exp(maxima[row] - max);
-        sums[row] *= shrink;
-        scale_row(out.floats(row), out.columns, shrink);
-      }
-      maxima[row] = max;
-      sums[row] += exponentiate(scores, tile.padded_keys(), max, 1);
+      softmax[row].add(scores, tile.padded_keys(), out.floats(row), out.columns);
       tile.drop(row, scores);
     }
     multiply(out, tile.scores(), values.row_range(key, width), true);
@@ -180,10 +120,10 @@ void attend(const Attention& problem, Head head, int64_t first, int64_t count) {
   const Matrix row_max = head.of(problem.row_max);
   const Matrix row_sum = head.of(problem.row_sum);
   for (int64_t row = 0; row < count; ++row) {
-    scale_row(out.floats(row), out.columns, sums[row] == 0 ? 0 : 1 / sums[row]);
+    softmax[row].finish(out.floats(row), out.columns);
     for (int64_t repeat = 0; repeat < row_max.columns; ++repeat) {
-      statistic(row_max, first + row, repeat) = maxima[row];
-      statistic(row_sum, first + row, repeat) = sums[row];
+      statistic(row_max, first + row, repeat) = softmax[row].max;
+      statistic(row_sum, first + row, repeat) = softmax[row].sum;
     }
   }
   narrow(head.of(problem.out).row_range(first, count), out);

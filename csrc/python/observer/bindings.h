@@ -8,6 +8,7 @@ namespace hostnpu::python {
 namespace py = pybind11;
 
 void bind_findings(py::module_& module);
+void bind_tasks(py::module_& module);
 void bind_trace(py::module_& module);
 
 }  // namespace hostnpu::python

@@ -21,6 +21,7 @@ const SourceLine* source_of_call();
 class RaceCheck {
  public:
   explicit RaceCheck(const Actor& actor);
+  explicit RaceCheck(Race found) : actor_{}, enabled_(true), race_(std::move(found)) {}
 
   void check(const AllocationRef& allocation, const Operand& operand) {
     if (enabled_ && allocation && !race_) race_ = allocation->history.find_race(actor_, operand);
@@ -39,6 +40,9 @@ class RaceCheck {
 
   void report(Lock& lock);
 
+  // Nothing unless a race was found, is not excused, and the mode is strict.
+  std::optional<std::string> strict_error() const;
+
   bool enabled() const { return enabled_; }
   bool found() const { return race_.has_value(); }
 
@@ -47,7 +51,7 @@ class RaceCheck {
 
   Actor actor_;
   bool enabled_;
-  std::optional<std::string> race_;
+  std::optional<Race> race_;
 };
 
 }  // namespace hostnpu::runtime

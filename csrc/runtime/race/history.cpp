@@ -41,18 +41,24 @@ void drop_repeats(std::vector<PastAccess>& accesses) {
   accesses.erase(accesses.begin() + static_cast<ptrdiff_t>(kept), accesses.end());
 }
 
-[[gnu::cold]] std::string describe_race(const Actor& actor, bool actor_writes,
-                                        const PastAccess& past, const StreamName& past_stream,
-                                        bool past_writes) {
+[[gnu::cold]] Race describe_race(const Actor& actor, bool actor_writes, const PastAccess& past,
+                                 const StreamName& past_stream, bool past_writes) {
   const StreamName* const stream = actor.stream != nullptr ? &actor.stream->name : nullptr;
   const std::string remedy =
       stream != nullptr
           ? concat("Make ", *stream, " wait for ", past_stream, ": ", client().order_streams)
           : concat("Wait for ", past_stream, " first: ", client().await_stream);
-  return concat(describe_call(actor.name, stream, actor.source),
-                actor_writes ? " writes" : " reads", " memory that ",
-                describe_call(past.name, &past_stream, past.source), " may still be ",
-                past_writes ? "writing. " : "reading. ", remedy, '.');
+  const std::string earlier = concat(describe_call(past.name, &past_stream, past.source),
+                                     " may still be ", past_writes ? "writing" : "reading");
+  // Any number of lines may get the block next. The cause is the earlier call, so they are merged.
+  if (past.freed && stream != nullptr) {
+    return {concat(earlier, " a tensor that has been freed, and ", *stream,
+                   " uses its memory again. ", remedy, '.'),
+            past.source};
+  }
+  return {concat(describe_call(actor.name, stream, actor.source),
+                 actor_writes ? " writes" : " reads", " memory that ", earlier, ". ", remedy, '.'),
+          actor.source};
 }
 
 }  // namespace
@@ -137,7 +143,22 @@ void History::forget(const Footprint& range, const Clock& clock) {
   }
 }
 
-std::optional<std::string> History::find_race(const Actor& actor, const Operand& operand) const {
+void AccessLog::mark_freed(const Footprint& range, Tick ordered) {
+  for (auto past = accesses_.rbegin(); past != accesses_.rend() && past->tick > ordered; ++past) {
+    past->freed |= past->footprint.spans_meet(range);
+  }
+}
+
+void History::mark_freed(const Footprint& range, const Timeline& owner) {
+  for (Visitor& other : visitors_) {
+    if (other.slot == owner.slot) continue;
+    const Tick ordered = std::max(host_clock[other.slot], owner.waited[other.slot]);
+    other.reads.mark_freed(range, ordered);
+    other.writes.mark_freed(range, ordered);
+  }
+}
+
+std::optional<Race> History::find_race(const Actor& actor, const Operand& operand) const {
   for (const Visitor& other : visitors_) {
     if (actor.stream != nullptr && actor.stream->slot == other.slot) continue;
     const Tick ordered = std::max(host_clock[other.slot],

@@ -19,7 +19,13 @@ namespace hostnpu::runtime {
 struct Actor {
   std::string_view name;  // Static storage.
   const SourceLine* source;
-  const Timeline* stream;  // Null for the host. The call is the stream's next task.
+  const Timeline* stream;  // Null for the host.
+  Tick tick = 0;           // Its place on the stream, or 0 if it is the next task.
+};
+
+struct Race {
+  std::string message;
+  const SourceLine* source;
 };
 
 // "aclnnMul on stream 1 of device 0 (train.py:12)". The stream is null for the host.
@@ -30,7 +36,7 @@ struct PastAccess {
   // Made in place: copying a footprint that was just written stalls the processor.
   PastAccess(const Operand& operand, const Actor& actor)
       : footprint(Footprint::of(operand)),
-        tick(actor.stream->now + 1),
+        tick(actor.tick != 0 ? actor.tick : actor.stream->now + 1),
         name(actor.name),
         source(actor.source) {}
 
@@ -38,6 +44,7 @@ struct PastAccess {
   Tick tick;
   std::string_view name;
   const SourceLine* source;
+  bool freed = false;  // A caching allocator has taken the memory back since.
 };
 
 // One stream's reads or writes, oldest first. Adding only appends, so a program with one stream
@@ -56,6 +63,7 @@ class AccessLog {
   const PastAccess* find_overlap(const Footprint& footprint, Tick ordered) const;
 
   void forget(const Footprint& range, Tick up_to);
+  void mark_freed(const Footprint& range, Tick ordered);
 
   Tick last_tick() const { return accesses_.empty() ? 0 : accesses_.back().tick; }
 
@@ -73,13 +81,16 @@ class AccessLog {
 class History {
  public:
   // Describes the race that this access would be, if any.
-  std::optional<std::string> find_race(const Actor& actor, const Operand& operand) const;
+  std::optional<Race> find_race(const Actor& actor, const Operand& operand) const;
 
   // Only for an actor on a stream: what the host does is over before anything later starts.
   void record(const Actor& actor, const Operand& operand);
 
   // Drops the accesses that reach into a range and that `clock` covers.
   void forget(const Footprint& range, const Clock& clock);
+
+  // For a range that `owner` is free to use again.
+  void mark_freed(const Footprint& range, const Timeline& owner);
 
  private:
   struct Visitor {

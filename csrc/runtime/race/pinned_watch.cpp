@@ -168,7 +168,9 @@ void report_touches(Lock& lock) {
     for (const PinnedTransfer& transfer : transfers) {
       const std::string message = describe_touch(transfer, noticed);
       report_finding(FindingKind::Race, message, transfer.source);
-      if (error.empty() && settings().strict) error = message;
+      const bool is_error =
+          settings().strict && !is_excused(FindingKind::Race, message, transfer.source);
+      if (error.empty() && is_error) error = message;
     }
   }
   if (pending_race.empty()) {

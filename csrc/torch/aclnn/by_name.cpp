@@ -22,6 +22,13 @@ c10::DeviceIndex device_among(c10::ArrayRef<c10::IValue> arguments) {
   return device;
 }
 
+// A dtype is PyTorch's number, or torch_npu's, which is that of aclDataType with an offset.
+int64_t acl_number(int64_t dtype) {
+  constexpr int64_t kVendorOffset = 256;
+  return dtype >= kVendorOffset ? dtype - kVendorOffset
+                                : int64_t{to_acl(static_cast<c10::ScalarType>(dtype))};
+}
+
 // Owns the descriptors of one launch.
 class Packer {
  public:
@@ -30,7 +37,7 @@ class Packer {
   hostnpuArgument operator()(hostnpuParameterKind kind, bool written, const c10::IValue& value) {
     if (kind == HOSTNPU_PARAMETER_INTEGER) return {.integer = value.toInt()};
     if (kind == HOSTNPU_PARAMETER_REAL) return {.real = value.toDouble()};
-    if (kind == HOSTNPU_PARAMETER_DTYPE) return {.integer = to_acl(value.toScalarType())};
+    if (kind == HOSTNPU_PARAMETER_DTYPE) return {.integer = acl_number(value.toInt())};
     return {.pointer = value.isNone() ? nullptr : handle(kind, written, value)};
   }
 
@@ -100,8 +107,10 @@ void launch_row(const Row& row, c10::ArrayRef<c10::IValue> arguments) {
     packed.push_back(pack(row.kinds.at(index), row.parameters[index].writes, arguments[index]));
   }
   detail::Planned planned;
+  hostnpuTolerateLimits(true);
   planned.status = hostnpuGetWorkspaceSizeByName(row.name, packed.data(), packed.size(),
                                                  &planned.workspace_size, &planned.executor);
+  hostnpuTolerateLimits(false);
   try {
     detail::run(row.name, planned, hostnpuLaunchExecutor, device);
   } catch (const NotNative& gap) {

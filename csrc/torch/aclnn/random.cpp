@@ -16,26 +16,30 @@ namespace {
 
 using at::Tensor;
 
-template <class Operator>
-Tensor draw(const Operator& op, const Tensor& self, double first, double second,
-            const std::optional<at::Generator>& generator) {
+template <class Eager, class Captured>
+Tensor fill_randomly(const Eager& eager, const Captured& captured, const Tensor& self, double first,
+                     double second, const std::optional<at::Generator>& generator) {
   at::assert_no_internal_overlap(self);
-  const RandomState state = next_random_state(generator, self.device().index(), kOffsetStep);
-  launch(op, self, first, second, state.seed, state.offset);
+  const Draw draw = next_draw(generator, self.device().index(), kOffsetStep);
+  if (draw.is_captured()) {
+    launch(captured, self, first, second, draw.seed, draw.offset, draw.state.offset);
+  } else {
+    launch(eager, self, first, second, draw.state.seed, draw.state.offset);
+  }
   return self;
 }
 
 Tensor normal(const Tensor& self, double mean, double deviation,
               const std::optional<at::Generator>& generator) {
   TORCH_CHECK(deviation >= 0, "normal expects std >= 0.0, but found std ", deviation);
-  return draw(ACLNN(InplaceNormal), self, mean, deviation, generator);
+  return fill_randomly(ACLNN(InplaceNormal), ACLNN(InplaceNormalTensor), self, mean, deviation, generator);
 }
 
 Tensor uniform(const Tensor& self, double from, double to,
                const std::optional<at::Generator>& generator) {
   TORCH_CHECK(from <= to, "uniform_ expects to return a [from, to) range, but found from=", from,
               " > to=", to);
-  return draw(ACLNN(InplaceUniform), self, from, to, generator);
+  return fill_randomly(ACLNN(InplaceUniform), ACLNN(InplaceUniformTensor), self, from, to, generator);
 }
 
 Tensor dropout_backward(const Tensor& grad, const Tensor& kept, double scale) {
@@ -82,8 +86,13 @@ const Registration kRandom([] {
 at::Tensor dropout_mask(c10::IntArrayRef shape, double p, c10::ScalarType dtype,
                         c10::DeviceIndex device) {
   Tensor mask = empty({(c10::multiply_integers(shape) + 127) / 128 * 16}, c10::kByte, device);
-  const RandomState state = next_random_state({}, device, kOffsetStep);
-  launch(ACLNN(DropoutGenMaskV2), shape, p, state.seed, state.offset, dtype, mask);
+  const Draw draw = next_draw({}, device, kOffsetStep);
+  if (draw.is_captured()) {
+    launch(ACLNN(DropoutGenMaskV2Tensor), shape, p, draw.seed, draw.offset, draw.state.offset, dtype,
+           mask);
+  } else {
+    launch(ACLNN(DropoutGenMaskV2), shape, p, draw.state.seed, draw.state.offset, dtype, mask);
+  }
   return mask;
 }
 

@@ -16,9 +16,10 @@ int64_t lane_of(const Collective::Pairing& pairing) {
   return (int64_t{pairing.peer} << 32) + kTransferChannel + (pairing.sending ? 0 : 1);
 }
 
-// What a lane does for one call.
+// What a lane does for one call, or for each replay of it.
 struct LaneJob {
-  std::shared_ptr<Exchange> exchange;
+  std::weak_ptr<Exchange> group;  // A graph does not keep a group open.
+  std::shared_ptr<Exchange> kept_open;
   Schedule schedule;
   bool paired;
   std::string refusal;
@@ -27,7 +28,7 @@ struct LaneJob {
   std::function<void(std::exception_ptr)> on_failure;
   std::promise<void> end{};
 
-  void run(hostnpuHold* hold) {
+  void run(std::shared_ptr<Exchange> exchange, hostnpuHold* hold) {
     try {
       check(aclrtSetDevice(device), "aclrtSetDevice");  // Error messages name it.
       exchange->run(schedule, paired, refusal, timeout);
@@ -35,30 +36,40 @@ struct LaneJob {
       on_failure(std::current_exception());
     }
     exchange.reset();
+    const bool is_replay = std::exchange(kept_open, nullptr) == nullptr;
     hostnpuReleaseHold(hold);
-    end.set_value();
+    if (!is_replay) end.set_value();
   }
 };
 
 }  // namespace
 
-Launched launch(std::shared_ptr<Exchange> exchange, Collective& call, aclrtStream stream,
+Launched launch(const std::shared_ptr<Exchange>& exchange, Collective& call, aclrtStream stream,
                 std::string refusal, Timeout timeout,
                 std::function<void(std::exception_ptr)> on_failure) {
   const std::optional<Collective::Pairing> pairing = call.pairing();
+  aclmdlRICaptureStatus status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;
+  check(aclmdlRICaptureGetInfo(stream, &status, nullptr), "aclmdlRICaptureGetInfo");
+  const bool captured = status != ACL_MODEL_RI_CAPTURE_STATUS_NONE;
   const auto job = std::make_shared<LaneJob>(
-      LaneJob{std::move(exchange), call.take_schedule(), pairing.has_value(), std::move(refusal),
+      LaneJob{exchange, captured ? nullptr : exchange, call.take_schedule(), pairing.has_value(), std::move(refusal),
               timeout, call.device(), std::move(on_failure)});
   Schedule& schedule = job->schedule;
   if (pairing) {
     (pairing->sending ? schedule.sends : schedule.receives).front().channel = kTransferChannel;
   }
   std::shared_future<void> end = job->end.get_future();
+  if (captured) job->end.set_value();
   const auto post = [job, lane = pairing ? lane_of(*pairing) : 0](const hostnpuTaskRun& run) {
-    job->exchange->lanes().post(lane, [job, hold = run.hold] { job->run(hold); });
+    std::shared_ptr<Exchange> open = job->group.lock();
+    TORCH_CHECK_WITH(DistBackendError, open, "Its process group has been destroyed");
+    Lanes& lanes = open->lanes();
+    lanes.post(lane, [job, open = std::move(open), hold = run.hold]() mutable {
+      job->run(std::move(open), hold);
+    });
   };
   return {submit_task(schedule.name.c_str(), call.operands(), post, stream, /*holds_memory=*/true),
-          std::move(end)};
+          std::move(end), captured};
 }
 
 }  // namespace hostnpu::backend::hccl

@@ -19,12 +19,13 @@ namespace hostnpu::backend::hccl {
 
 struct Launched {
   hostnpuHold* hold;
-  std::shared_future<void> end;
+  std::shared_future<void> end;  // Ready at once if it is captured, since nothing is under way.
+  bool captured;
 };
 
 // `refusal` is why this rank's previous collective was refused, or empty. The lane calls
 // `on_failure` before it releases the hold.
-Launched launch(std::shared_ptr<Exchange> exchange, Collective& call, aclrtStream stream,
+Launched launch(const std::shared_ptr<Exchange>& exchange, Collective& call, aclrtStream stream,
                 std::string refusal, Timeout timeout,
                 std::function<void(std::exception_ptr)> on_failure);
 

@@ -7,7 +7,9 @@
 #include "torch/client/status.h"
 #include "torch/device/chip.h"
 #include "torch/device/devices.h"
+#include "torch/device/graph.h"
 #include "torch/device/options.h"
+#include "torch/device/streams.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -90,6 +92,7 @@ Block* BlockCache::allocate(size_t bytes, c10::Stream stream) {
   const size_t size = block_size(bytes);
   const Block wanted{.size = size,
                      .stream = stream.id(),
+                     .pool = pool_for(stream),
                      .device = stream.device_index(),
                      .small = size <= kLargestSmallBlock};
   std::unique_lock lock(mutex_);
@@ -99,7 +102,7 @@ Block* BlockCache::allocate(size_t bytes, c10::Stream stream) {
   if (block == nullptr) block = take_new_segment(wanted);
   if (block == nullptr) {
     ++stats_.num_alloc_retries;
-    release_free_segments(lock);
+    if (!Graph::any_capturing()) release_free_segments(lock);
     block = take_cached(wanted);
     if (block == nullptr) block = take_new_segment(wanted);
     if (block == nullptr) throw_out_of_memory(wanted);
@@ -125,20 +128,18 @@ void BlockCache::free(Block* block) {
   if (is_oversize(block->size)) stats_.oversize_allocations.decrease(1);
   report(*block, -static_cast<int64_t>(block->size));
   block->last_free = ++frees_;
+  check(hostnpuNoteFree(block->address, block->size, block->stream_handle, block->pool),
+        "hostnpuNoteFree");
 
   if (block->other_streams.empty()) {
     make_reusable(block);
   } else {
     block->state = Block::State::AwaitingStreams;
-    std::vector<Event> events;
-    for (const c10::Stream& stream : std::exchange(block->other_streams, {})) {
-      events.push_back(record_event(stream));
-    }
-    awaiting_.push_back({block, std::move(events)});
+    awaiting_.push_back({block, PendingUses(std::exchange(block->other_streams, {}))});
     // Each event counts against the chip's limit, so they must not pile up until an allocation.
     reclaim_awaiting();
   }
-  if (!options().memory_caching) release_free_segments(lock);
+  if (!options().memory_caching && !Graph::any_capturing()) release_free_segments(lock);
 }
 
 void BlockCache::record_stream(Block* block, c10::Stream stream) {
@@ -203,7 +204,10 @@ Block* BlockCache::take_cached(const Block& wanted) {
   const auto found = free_.lower_bound(&wanted);
   if (found == free_.end()) return nullptr;
   Block* block = *found;
-  if (block->stream != wanted.stream || block->small != wanted.small) return nullptr;
+  if (block->pool != wanted.pool || block->stream != wanted.stream ||
+      block->small != wanted.small) {
+    return nullptr;
+  }
   if (is_wasteful(*block, wanted.size)) return nullptr;
   remove_free(found);
   return block;
@@ -213,7 +217,7 @@ Block* BlockCache::take_new_segment(const Block& wanted) {
   const size_t size = segment_size(wanted.size);
   if (limit_ && total(stats_.reserved_bytes).current + size > *limit_) return nullptr;
 
-  bind_device(wanted.device);
+  aclrtStream owner = acl_stream(c10::Stream::unpack3(wanted.stream, wanted.device, kDeviceType));
   void* address = nullptr;
   const aclError status = aclrtMallocAlign32(&address, size, ACL_MEM_MALLOC_HUGE_FIRST);
   if (status == ACL_ERROR_RT_MEMORY_ALLOCATION) {
@@ -225,6 +229,7 @@ Block* BlockCache::take_new_segment(const Block& wanted) {
   auto* block = new Block(wanted);
   block->address = static_cast<std::byte*>(address);
   block->size = size;
+  block->stream_handle = owner;
   segments_.emplace(block->address, block);
   ++stats_.num_device_alloc;
   increase(stats_.segment, *block, 1);
@@ -237,6 +242,8 @@ void BlockCache::split(Block* block, size_t size) {
   auto* rest = new Block{.address = block->address + size,
                          .size = block->size - size,
                          .stream = block->stream,
+                         .stream_handle = block->stream_handle,
+                         .pool = block->pool,
                          .device = block->device,
                          .small = block->small,
                          .previous = block,
@@ -283,7 +290,7 @@ void BlockCache::make_reusable(Block* block) {
 
 void BlockCache::reclaim_awaiting() {
   std::erase_if(awaiting_, [&](Awaiting& entry) {
-    if (!retire(entry.events, entry.block->address, entry.block->size)) return false;
+    if (!entry.uses.retire(entry.block->address, entry.block->size)) return false;
     make_reusable(entry.block);
     return true;
   });
@@ -302,7 +309,9 @@ void BlockCache::release_free_segments(std::unique_lock<std::mutex>& lock) {
 
   std::erase_if(segments_, [&](const auto& segment) {
     if (segment.second->state != Block::State::Free || segment.second->is_split()) return false;
-    if (segment.second->last_free > awaited_frees) return false;
+    if (segment.second->last_free > awaited_frees || pool_users(segment.second->pool) > 0) {
+      return false;
+    }
     check(aclrtFree(segment.first), "aclrtFree");
     const std::unique_ptr<Block> block(segment.second);
     free_.erase(block.get());

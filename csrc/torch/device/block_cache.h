@@ -1,8 +1,8 @@
 // One device's caching allocator, on the scheme that torch_npu shares with CUDA.
 //
 // Memory comes from the runtime in segments, each cut into a chain of blocks. Invariants:
-// - A segment belongs for life to one stream and one pool, small or large. So a freed block can be
-//   reused at once: its next user is queued behind its last.
+// - A segment belongs for life to one stream, one pool and one class of sizes. So a freed block can
+//   be reused at once: its next user is queued behind its last.
 // - The blocks of a segment tile it, and no two neighbours are both free.
 // - A block that other streams used (record_stream) waits, when freed, for their work so far.
 #pragma once
@@ -18,6 +18,7 @@
 
 #include "torch/device/event.h"
 #include "torch/device/memory_history.h"
+#include "torch/device/pools.h"
 
 namespace hostnpu::backend {
 
@@ -27,6 +28,8 @@ struct Block {
   std::byte* address = nullptr;
   size_t size = 0;
   c10::StreamId stream = 0;
+  void* stream_handle = nullptr;
+  PoolId pool = kSharedPool;
   c10::DeviceIndex device = 0;
   bool small = false;
   State state = State::Free;
@@ -48,7 +51,7 @@ class BlockCache {
   void free(Block* block);
   void record_stream(Block* block, c10::Stream stream);
 
-  // Waits for the device, then gives back every segment that is wholly free.
+  // Waits for the device, then gives back every segment that is wholly free and in no pool in use.
   void empty();
 
   // The most that may be reserved, if less than the device has.
@@ -71,8 +74,8 @@ class BlockCache {
     using is_transparent = void;
 
     bool operator()(const Block* a, const Block* b) const {
-      return std::tie(a->stream, a->small, a->size, a->address) <
-             std::tie(b->stream, b->small, b->size, b->address);
+      return std::tie(a->pool, a->stream, a->small, a->size, a->address) <
+             std::tie(b->pool, b->stream, b->small, b->size, b->address);
     }
   };
 
@@ -80,7 +83,7 @@ class BlockCache {
 
   struct Awaiting {
     Block* block;
-    std::vector<Event> events;
+    PendingUses uses;
   };
 
   Block* take_cached(const Block& wanted);

@@ -3,6 +3,7 @@
 #include "hostnpu/hostnpu.h"
 #include "torch/client/status.h"
 #include "torch/device/devices.h"
+#include "torch/device/graph.h"
 #include "torch/device/streams.h"
 
 namespace hostnpu::backend {
@@ -21,13 +22,17 @@ Event record_event(c10::Stream stream) {
   return event;
 }
 
-bool retire(std::vector<Event>& events, const void* address, size_t bytes) {
-  std::erase_if(events, [&](const Event& event) {
+bool PendingUses::retire(const void* address, size_t bytes) {
+  if (!streams_.empty() && Graph::any_capturing()) return false;
+  for (const c10::Stream& stream : std::exchange(streams_, {})) {
+    events_.push_back(record_event(stream));
+  }
+  std::erase_if(events_, [&](const Event& event) {
     bool done = false;
     check(hostnpuRetireAccesses(address, bytes, event.get(), &done), "hostnpuRetireAccesses");
     return done;
   });
-  return events.empty();
+  return events_.empty();
 }
 
 }  // namespace hostnpu::backend

@@ -17,9 +17,18 @@ using Event = std::unique_ptr<void, DestroyEvent>;
 // A new event that marks the work now on `stream`. It can be timed, and recorded again.
 Event record_event(c10::Stream stream);
 
-// For a freed range of memory that the work before `events` may still use: drops the events that
-// are complete, and tells whether none is left. Unlike a query, this does not order the host after
-// those streams, which would hide the program's own races.
-bool retire(std::vector<Event>& events, const void* address, size_t bytes);
+// The work on some streams that may still use a freed range of memory.
+class PendingUses {
+ public:
+  explicit PendingUses(std::vector<c10::Stream> streams) : streams_(std::move(streams)) {}
+
+  // Whether that work is over. Unlike a query, this does not order the host after those streams,
+  // which would hide the program's own races.
+  bool retire(const void* address, size_t bytes);
+
+ private:
+  std::vector<c10::Stream> streams_;  // Until they get their events, which a capture would swallow.
+  std::vector<Event> events_;
+};
 
 }  // namespace hostnpu::backend

@@ -8,6 +8,8 @@
 #include <random>
 
 #include "torch/device/devices.h"
+#include "torch/device/graph.h"
+#include "torch/device/streams.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -24,7 +26,7 @@ class Generator final : public c10::GeneratorImpl {
         state_(state) {}
 
   uint64_t current_seed() const override { return state_.seed; }
-  void set_current_seed(uint64_t seed) override { state_ = {seed, 0}; }
+  void set_current_seed(uint64_t seed) override { assign({seed, 0}); }
   uint64_t get_offset() const override { return state_.offset; }
   void set_offset(uint64_t offset) override { assign({state_.seed, static_cast<int64_t>(offset)}); }
 
@@ -54,6 +56,10 @@ class Generator final : public c10::GeneratorImpl {
     TORCH_CHECK(state.offset >= 0 && state.offset % kOffsetAlignment == 0,
                 "The offset of an npu generator must be a non-negative multiple of ",
                 kOffsetAlignment, ", but got ", state.offset);
+    TORCH_CHECK(state.seed == state_.seed || !Graph::any_capturing() ||
+                    Graph::capturing(current_torch_stream(-1)) == nullptr,
+                "The seed of an npu generator cannot change during a graph capture. Set it before "
+                "the capture, or before a replay.");
     state_ = state;
   }
 
@@ -79,18 +85,21 @@ std::array<at::Generator, kMaxDevices>& default_generators() {
 
 }  // namespace
 
-RandomState next_random_state(const std::optional<at::Generator>& generator,
-                              c10::DeviceIndex device, int64_t increment) {
+Draw next_draw(const std::optional<at::Generator>& generator, c10::DeviceIndex device,
+               int64_t increment) {
   const at::Generator& source =
       generator && generator->defined() ? *generator : default_generator(device);
   TORCH_CHECK(source.device().type() == kDeviceType, "Expected a '", kDeviceType,
               "' device type for generator but found '", source.device().type(), "'");
+  const int64_t step = (increment + kOffsetAlignment - 1) / kOffsetAlignment * kOffsetAlignment;
+  if (Graph* const graph = Graph::capturing(current_torch_stream(device))) {
+    return graph->draw(source, step);
+  }
   c10::GeneratorImpl& impl = *source.unsafeGetGeneratorImpl();
   const std::lock_guard lock(impl.mutex_);
   const uint64_t offset = impl.get_offset();
-  impl.set_offset(offset +
-                  (increment + kOffsetAlignment - 1) / kOffsetAlignment * kOffsetAlignment);
-  return {impl.current_seed(), static_cast<int64_t>(offset)};
+  impl.set_offset(offset + step);
+  return {{impl.current_seed(), static_cast<int64_t>(offset)}};
 }
 
 const at::Generator& default_generator(c10::DeviceIndex device) {

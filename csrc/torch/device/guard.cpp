@@ -8,6 +8,7 @@
 #include "torch/device/chip.h"
 #include "torch/device/devices.h"
 #include "torch/device/event.h"
+#include "torch/device/graph.h"
 #include "torch/device/streams.h"
 
 namespace hostnpu::backend {
@@ -84,6 +85,14 @@ class Guard final : public compat::GuardBase {
 
   void synchronizeStream(const c10::Stream& stream) const override {
     synchronize(acl_stream(stream));
+  }
+
+  bool isStreamCapturing(const c10::Stream& stream) const override {
+    return getStreamCaptureId(stream) != 0;
+  }
+
+  uint64_t getStreamCaptureId(const c10::Stream& stream) const override {
+    return reinterpret_cast<uintptr_t>(Graph::capturing(stream));
   }
 
   void* getStreamNativeHandle(c10::Stream stream) const override { return acl_stream(stream); }

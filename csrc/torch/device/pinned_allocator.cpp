@@ -13,6 +13,7 @@
 #include "torch/client/status.h"
 #include "torch/device/devices.h"
 #include "torch/device/event.h"
+#include "torch/device/graph.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -53,11 +54,10 @@ class PinnedAllocator final : public at::HostAllocator {
   void free(void* address) {
     const std::lock_guard lock(mutex_);
     const Buffer buffer = std::move(live_.extract(address).mapped());
-    Awaiting entry{address, buffer.size, {}};
-    for (const c10::Stream& stream : buffer.streams) {
-      entry.events.push_back(backend::record_event(stream));
-    }
-    awaiting_.push_back(std::move(entry));
+    // A temporary of a capture. Each replay reads it again, so it is never reused.
+    if (buffer.captured && Graph::any_capturing()) return;
+    if (buffer.captured) check(hostnpuNoteFree(address, buffer.size, nullptr, 0), "hostnpuNoteFree");
+    awaiting_.push_back({address, buffer.size, PendingUses(buffer.streams)});
     reclaim_awaiting();
   }
 
@@ -67,6 +67,7 @@ class PinnedAllocator final : public at::HostAllocator {
     if (after == live_.begin()) return false;
     auto& [start, buffer] = *std::prev(after);
     if (address >= static_cast<std::byte*>(start) + buffer.size) return false;
+    buffer.captured |= Graph::capturing(stream) != nullptr;
     if (std::ranges::find(buffer.streams, stream) == buffer.streams.end()) {
       buffer.streams.push_back(stream);
     }
@@ -106,17 +107,18 @@ class PinnedAllocator final : public at::HostAllocator {
   struct Buffer {
     size_t size;
     std::vector<c10::Stream> streams;
+    bool captured = false;
   };
 
   struct Awaiting {
     void* address;
     size_t size;
-    std::vector<Event> events;
+    PendingUses uses;
   };
 
   void reclaim_awaiting() {
     std::erase_if(awaiting_, [&](Awaiting& entry) {
-      if (!retire(entry.events, entry.address, entry.size)) return false;
+      if (!entry.uses.retire(entry.address, entry.size)) return false;
       free_.emplace(entry.size, entry.address);
       stats_.active_requests.decrease(1);
       stats_.active_bytes.decrease(entry.size);

@@ -6,9 +6,9 @@
 
 #include "torch/client/status.h"
 #include "torch/client/task.h"
-#include "torch/collectives/launch.h"
 #include "torch/device/allocator.h"
 #include "torch/device/devices.h"
+#include "torch/device/graph.h"
 #include "torch/device/streams.h"
 #include "torch/device/waiting.h"
 
@@ -22,14 +22,15 @@ constexpr Timeout kAbortPatience = std::chrono::seconds(1);
 
 }  // namespace
 
-Operation::Operation(c10::Stream stream, std::vector<at::Tensor> tensors, hostnpuHold* hold,
-                     std::shared_ptr<Outcome> outcome, std::shared_future<void> end)
+Operation::Operation(c10::Stream stream, std::vector<at::Tensor> tensors, Launched launched,
+ std::shared_ptr<Outcome> outcome)
     : stream_(stream),
       event_(record_event(stream)),
       tensors_(std::move(tensors)),
-      hold_(hold),
+      hold_(launched.hold),
       outcome_(std::move(outcome)),
-      end_(std::move(end)) {}
+      end_(std::move(launched.end)),
+ captured_(launched.captured) {}
 
 Operation::~Operation() {
   if (!has_ended() || !outcome_->failure || outcome_->reported) return;
@@ -49,6 +50,7 @@ void Operation::await_end() const {
 }
 
 std::exception_ptr Operation::finish() {
+  if (captured_) return nullptr;
   await_end();
   outcome_->reported = true;
   if (!awaited_.exchange(true)) tensors_.clear();
@@ -59,11 +61,14 @@ void Operation::order_current_stream() {
   const c10::Stream waiter = current_torch_stream(stream_.device_index());
   aclrtStream handle = acl_stream(waiter);
   check(aclrtStreamWaitEvent(handle, event_.get()), "aclrtStreamWaitEvent");
-  if (has_ended() && (!outcome_->failure || outcome_->reported)) return;
+  // After its capture, there is nothing to wait for.
+  if (captured_ ? !is_capturing(handle) : has_ended() && (!outcome_->failure || outcome_->reported)) {
+    return;
+  }
 
   check(hostnpuStreamWaitHold(handle, hold_), "hostnpuStreamWaitHold");
-  const auto raise = [outcome = outcome_](const hostnpuTaskRun& /*run*/) {
-    if (outcome->failure && !outcome->reported.exchange(true)) {
+  const auto raise = [outcome = outcome_, captured = captured_](const hostnpuTaskRun& /*run*/) {
+    if (outcome->failure && (!outcome->reported.exchange(true) || captured)) {
       std::rethrow_exception(outcome->failure);
     }
   };
@@ -98,7 +103,7 @@ std::shared_ptr<Operation> Communicator::start(TensorCollective& call, Timeout t
     refusal = std::exchange(refusal_, {});
   }
   const auto outcome = std::make_shared<Outcome>();
-  auto [hold, end] =
+  Launched launched =
       launch(exchange_, call, acl_stream(stream), std::move(refusal), timeout,
              [outcome](std::exception_ptr error) { outcome->failure = std::move(error); });
   if (call.is_staged()) {
@@ -109,7 +114,7 @@ std::shared_ptr<Operation> Communicator::start(TensorCollective& call, Timeout t
     record_stream(tensor.storage().data_ptr(), stream);
   }
   auto operation =
-      std::make_shared<Operation>(stream, call.tensors(), hold, outcome, std::move(end));
+      std::make_shared<Operation>(stream, call.tensors(), std::move(launched), outcome);
 
   // Released after the lock: that can free a tensor or warn, and so run Python.
   std::list<std::shared_ptr<Operation>> ended;

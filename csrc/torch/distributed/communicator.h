@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "torch/collectives/exchange.h"
+#include "torch/collectives/launch.h"
 #include "torch/device/event.h"
 #include "torch/distributed/tensor_collective.h"
 
@@ -27,8 +27,8 @@ struct Outcome {
 // A call that has been started.
 class Operation {
  public:
-  Operation(c10::Stream stream, std::vector<at::Tensor> tensors, hostnpuHold* hold,
-            std::shared_ptr<Outcome> outcome, std::shared_future<void> end);
+  Operation(c10::Stream stream, std::vector<at::Tensor> tensors, Launched launched,
+ std::shared_ptr<Outcome> outcome);
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   ~Operation();
@@ -58,6 +58,7 @@ class Operation {
   hostnpuHold* hold_;
   std::shared_ptr<Outcome> outcome_;
   std::shared_future<void> end_;
+  bool captured_;
   std::atomic<bool> awaited_ = false;
 };
 

@@ -3,8 +3,10 @@
 #include <ATen/core/Generator.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty_strided.h>
+#include <ATen/ops/zeros.h>
 
 #include "torch/client/task.h"
+#include "torch/device/graph.h"
 #include "torch/host/meta.h"
 #include "torch/rules/boxed_tensors.h"
 #include "torch/rules/schema.h"
@@ -48,7 +50,7 @@ bool only_fills_tensors(const HostOperator& facts, c10::ArrayRef<c10::IValue> ar
   return std::ranges::all_of(meta.results, holds_only_tensors);
 }
 
-// The program may change its CPU tensors, and draw from its generator, before the task runs.
+// The program may change its CPU tensors before the task runs.
 at::Tensor own_copy(const at::Tensor& tensor) {
   at::Tensor copy = tensor.detach().clone();
   if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) {
@@ -72,12 +74,19 @@ struct QueuedKernel {
   const HostOperator* facts;
   torch::jit::Stack arguments;
   std::vector<Tensors> results;  // By position. Empty for one that is an argument.
+  Draw draw;
+
+  RandomState random_state() const {
+    if (!draw.is_captured()) return draw.state;
+    return {static_cast<uint64_t>(draw.seed.item<int64_t>()),
+            draw.offset.item<int64_t>() + draw.state.offset};
+  }
 
   void operator()(const hostnpuTaskRun& /*run*/) const {
     torch::jit::Stack given = arguments;
     for (size_t position = 0; position < given.size(); ++position) {
       c10::IValue& value = given[position];
-      if (value.isGenerator()) value = value.toGenerator().clone();
+      if (value.isGenerator()) value = scratch_generator(random_state());
       if (facts->roles[position] != Role::Out) continue;
       // A kernel may resize an out= argument, but its device memory is fixed by now.
       value = map_tensors(value, [](const at::Tensor& out) {
@@ -106,6 +115,24 @@ std::optional<size_t> returned_argument(const c10::FunctionSchema& schema, size_
   return std::nullopt;
 }
 
+// A capture cannot wait and run the kernel instead. So where there is no meta kernel, the CPU's runs
+// on zeros. It also raises the error of a wrong call.
+MetaCall rehearse(const c10::OperatorHandle& op, const HostOperator& facts,
+                  const torch::jit::Stack& on_host, c10::ArrayRef<c10::IValue> arguments) {
+  const auto blank = [](const at::Tensor& tensor) {
+    if (tensor.is_cpu()) return own_copy(tensor);
+    return at::zeros(tensor.sizes(), at::dtype(tensor.scalar_type()));
+  };
+  MetaCall call{on_host, {}};
+  for (size_t position = 0; position < arguments.size(); ++position) {
+    if (tensors_in(arguments[position]).empty()) continue;
+    call.arguments[position] = map_tensors(arguments[position], blank);
+  }
+  call.results = call.arguments;
+  facts.run(op, c10::DispatchKeySet(c10::DispatchKey::CPU), call.results);
+  return call;
+}
+
 void resize_like(const Tensors& outs, const Tensors& models) {
   for (size_t index = 0; index < outs.size(); ++index) {
     if (outs[index].sizes() == models[index].sizes()) continue;
@@ -117,17 +144,18 @@ void resize_like(const Tensors& outs, const Tensors& models) {
 
 std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
                                                c10::ArrayRef<c10::IValue> arguments,
-                                               const torch::jit::Stack& on_host,
+                                               const torch::jit::Stack& on_host, const Draw& draw,
                                                c10::DeviceIndex device, aclrtStream stream) {
   const HostOperator& facts = HostOperator::of(op);
   const auto all_plain = [](const c10::IValue& value) {
     return std::ranges::all_of(tensors_in(value), is_plain);
   };
-  if (!std::ranges::all_of(arguments, all_plain) ||
-      std::ranges::count(kUnlikeTheirMeta, base_name(op.operator_name())) > 0) {
-    return std::nullopt;
+  if (!std::ranges::all_of(arguments, all_plain)) return std::nullopt;
+  std::optional<MetaCall> meta;
+  if (std::ranges::count(kUnlikeTheirMeta, base_name(op.operator_name())) == 0) {
+    meta = call_meta(op, arguments);
   }
-  const std::optional<MetaCall> meta = call_meta(op, arguments);
+  if (!meta && is_capturing(stream)) meta = rehearse(op, facts, on_host, arguments);
   if (!meta || !std::ranges::all_of(meta->results, all_plain) ||
       !only_fills_tensors(facts, arguments, *meta)) {
     return std::nullopt;
@@ -138,7 +166,7 @@ std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
     resize_like(tensors_in(arguments[position]), tensors_in(meta->arguments[position]));
   }
   Aliases aliases(device);
-  QueuedKernel body{op, &facts, on_host, {}};
+  QueuedKernel body{op, &facts, on_host, {}, {draw.state}};
   for (size_t position = 0; position < arguments.size(); ++position) {
     if (tensors_in(arguments[position]).empty()) continue;
     body.arguments[position] = map_tensors(arguments[position], [&](const at::Tensor& tensor) {
@@ -161,6 +189,10 @@ std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
       targets.push_back(aliases.to_host(result, HOSTNPU_ACCESS_WRITE));
       return result;
     }));
+  }
+  if (draw.is_captured()) {
+    body.draw.seed = aliases.to_host(draw.seed, HOSTNPU_ACCESS_READ);
+    body.draw.offset = aliases.to_host(draw.offset, HOSTNPU_ACCESS_READ);
   }
   aliases.fix_sizes();
   submit_task(op.operator_name().name.c_str(), aliases.operands(), std::move(body), stream);

@@ -1,5 +1,5 @@
-// The host route on a blocked stream. The meta kernel says what to allocate, and the CPU's kernel
-// becomes the body of a task.
+// The host route on a stream that is blocked or capturing. The meta kernel says what to allocate,
+// and the CPU's kernel becomes the body of a task.
 #pragma once
 
 #include "acl/acl_base.h"
@@ -11,7 +11,7 @@ namespace hostnpu::backend {
 // or nothing if they cannot be known before the kernel runs. Then nothing has changed.
 std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
                                                c10::ArrayRef<c10::IValue> arguments,
-                                               const torch::jit::Stack& on_host,
+                                               const torch::jit::Stack& on_host, const Draw& draw,
                                                c10::DeviceIndex device, aclrtStream stream);
 
 }  // namespace hostnpu::backend

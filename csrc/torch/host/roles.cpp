@@ -37,20 +37,6 @@ Role role_of(const c10::Argument& argument, std::string_view op) {
   return Role::Read;
 }
 
-// CPUGeneratorImpl keeps 32 bits of a seed, too few to tell all (seed, offset) pairs apart. So the
-// whole state of its engine is filled.
-at::Generator scratch_generator(RandomState state) {
-  const auto offset = static_cast<uint64_t>(state.offset);
-  std::seed_seq sequence{state.seed, state.seed >> 32, offset, offset >> 32};
-  at::mt19937 engine;
-  at::mt19937_data_pod data = engine.data();
-  sequence.generate(data.state_.begin(), data.state_.end());
-  engine.set_data(data);
-  auto generator = at::make_generator<at::CPUGeneratorImpl>();
-  generator.get<at::CPUGeneratorImpl>()->set_engine(engine);
-  return generator;
-}
-
 // PyTorch tags only some forms of an operator.
 bool has_value_dependent_result(const c10::OperatorHandle& op) {
   const auto is_tagged = [](const c10::OperatorHandle& form) {
@@ -126,6 +112,20 @@ void watch_large_integers(const c10::OperatorHandle& op, const at::Tensor& input
 }
 
 }  // namespace
+
+// CPUGeneratorImpl keeps 32 bits of a seed, too few to tell all (seed, offset) pairs apart. So the
+// whole state of its engine is filled.
+at::Generator scratch_generator(RandomState state) {
+  const auto offset = static_cast<uint64_t>(state.offset);
+  std::seed_seq sequence{state.seed, state.seed >> 32, offset, offset >> 32};
+  at::mt19937 engine;
+  at::mt19937_data_pod data = engine.data();
+  sequence.generate(data.state_.begin(), data.state_.end());
+  engine.set_data(data);
+  auto generator = at::make_generator<at::CPUGeneratorImpl>();
+  generator.get<at::CPUGeneratorImpl>()->set_engine(engine);
+  return generator;
+}
 
 HostOperator::HostOperator(const c10::OperatorHandle& op)
     : gives_contiguous(backend::gives_contiguous(op)),
@@ -206,7 +206,8 @@ hostnpuAccess HostOperator::access(size_t position, c10::ArrayRef<c10::IValue> a
 }
 
 torch::jit::Stack HostOperator::host_arguments(c10::ArrayRef<c10::IValue> arguments,
-                                               c10::DeviceIndex device, Aliases& aliases) const {
+                                               c10::DeviceIndex device, Aliases& aliases,
+ Draw& draw) const {
   torch::jit::Stack stack;
   stack.reserve(arguments.size());
   for (size_t position = 0; position < arguments.size(); ++position) {
@@ -214,8 +215,8 @@ torch::jit::Stack HostOperator::host_arguments(c10::ArrayRef<c10::IValue> argume
     if (roles[position] == Role::Device) {
       stack.emplace_back(c10::Device(c10::kCPU));
     } else if (roles[position] == Role::Generator) {
-      stack.emplace_back(scratch_generator(
-          next_random_state(value.toOptional<at::Generator>(), device, kRandomIncrement)));
+      draw = next_draw(value.toOptional<at::Generator>(), device, kRandomIncrement);
+      stack.emplace_back(scratch_generator(draw.state));
     } else {
       stack.push_back(map_tensors(value, [&](const at::Tensor& tensor) {
         return aliases.to_host(tensor, access(position, arguments));

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "torch/device/generator.h"
 #include "torch/host/aliases.h"
 #include "torch/host/conversions.h"
 
@@ -20,6 +21,9 @@ enum class Role {
   Device,
   Generator,
 };
+
+// The CPU's generator for one call.
+at::Generator scratch_generator(RandomState state);
 
 struct HostOperator {
   // The result is never destroyed.
@@ -37,9 +41,9 @@ struct HostOperator {
 
   hostnpuAccess access(size_t position, c10::ArrayRef<c10::IValue> arguments) const;
 
-  // The arguments for the CPU's kernel. Draws from the device's generator if the operator has one.
+  // The arguments for the CPU's kernel. If the operator takes a generator, this fills `draw`.
   torch::jit::Stack host_arguments(c10::ArrayRef<c10::IValue> arguments, c10::DeviceIndex device,
-                                   Aliases& aliases) const;
+                                   Aliases& aliases, Draw& draw) const;
 
   std::vector<Role> roles;
   bool is_launch;

@@ -6,6 +6,7 @@
 #include "torch/client/status.h"
 #include "torch/client/task.h"
 #include "torch/device/chip.h"
+#include "torch/device/graph.h"
 #include "torch/device/streams.h"
 #include "torch/host/capacity.h"
 #include "torch/host/queued.h"
@@ -55,7 +56,8 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
 
   const c10::impl::ExcludeDispatchKeyGuard below_autograd(kKeysAboveKernels);
   Aliases aliases(device);
-  Stack results = facts.host_arguments(arguments, device, aliases);
+  Draw draw;
+  Stack results = facts.host_arguments(arguments, device, aliases, draw);
 
   const bool waits = facts.waits(arguments);
   aclrtStream stream = current_stream(device);
@@ -66,12 +68,14 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
   };
   // Without a hold, the operands make no difference to whether the kernel can run now.
   const auto held = hostnpuAnyHold() ? aliases.operands() : decltype(aliases.operands())();
-  if (would_wait(held, stream)) {
-    if (facts.is_launch && !waits) {
-      if (auto queued = queue_on_host(op, arguments, results, device, stream)) {
+  if (facts.is_launch && would_wait(held, stream)) {
+    if (!waits) {
+      if (auto queued = queue_on_host(op, arguments, results, draw, device, stream)) {
         finish_launch(stream, name);
         return finish(*queued);
       }
+      TORCH_CHECK_NOT_IMPLEMENTED(!is_capturing(stream), name,
+                                  ": hostnpu cannot capture this call. A card may be able to.");
     }
     await_turn(held, stream);
   }

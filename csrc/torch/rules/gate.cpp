@@ -16,12 +16,13 @@
 #include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
-namespace {
 
 struct TensorArgument {
   size_t position;
   Placement placement;
 };
+
+namespace {
 
 // What the rules that a call matches ask for.
 struct Verdict {

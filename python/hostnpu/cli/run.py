@@ -26,6 +26,7 @@ from hostnpu.report.model import (
 )
 from hostnpu.report.parting import first_parting
 from hostnpu.report.supervisor import Supervisor
+from hostnpu_standin import EXTRAS, extras
 
 FINDINGS_STATUS = 3
 DEFAULT_TOLERANCE = 1e-3
@@ -59,6 +60,18 @@ def add_parser(subparsers: Any) -> None:
         help="by how much of their size two results may differ in that (default: %(default)s)",
     )
     add("--vendor", action="store_true", help="run the vendor's own torch_npu, if installed")
+    add(
+        "--extras",
+        action="append",
+        metavar="NAMES",
+        help="stand-ins for other packages of the vendor's: triton, vllm",
+    )
+    add(
+        "--excuse",
+        action="append",
+        metavar="KIND[:TEXT]",
+        help="list these findings, but never warn of them or fail for them",
+    )
     add("--json", type=Path, metavar="FILE", help="write the report as JSON")
     add("--html", type=Path, metavar="FILE", help="write the report as one HTML page")
     add(
@@ -85,12 +98,15 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         if arguments.fail_on_findings:
             fatal_kinds.update(KINDS)
         numerics = _numerics(arguments)
+        _settings.excuse(arguments.excuse or [])
         planned = _plan(arguments.chip or [], arguments.strict)
         if fatal_kinds and not planned[0]["check"]:
             raise ValueError("cannot fail on findings, because HOSTNPU_CHECK=0 records none")
         files = _files(arguments, command)
         if arguments.vendor:
             vendor.switch_on()
+        if listed := ",".join(arguments.extras or ()) or os.environ.get(EXTRAS):
+            extras.switch_on("--extras" if arguments.extras else EXTRAS, listed)
     except (ValueError, SdkError) as error:
         parser.exit(2, f"hostnpu run: {error}\n")
 

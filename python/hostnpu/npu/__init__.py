@@ -12,12 +12,13 @@ if "torch" not in _sys.modules:
     _autoload.load()
 
 from hostnpu import _C
-from hostnpu.npu import _mstx, _tensor_types, memory, npu_config, random, streams, utils
+from hostnpu.npu import _mstx, _tensor_types, graphs, memory, npu_config, random, streams, utils
 from hostnpu.npu import amp as amp
 from hostnpu.npu._mstx import *  # noqa: F403
 from hostnpu.npu._state import _lazy_call as _lazy_call
 from hostnpu.npu._state import _lazy_init as _lazy_init
 from hostnpu.npu._tensor_types import *  # noqa: F403
+from hostnpu.npu.graphs import *  # noqa: F403
 from hostnpu.npu.memory import *  # noqa: F403
 from hostnpu.npu.npu_config import *  # noqa: F403
 from hostnpu.npu.random import *  # noqa: F403
@@ -27,6 +28,7 @@ from hostnpu.npu.utils import *  # noqa: F403
 __all__: list[str] = []
 __all__ += _mstx.__all__
 __all__ += _tensor_types.__all__
+__all__ += graphs.__all__
 __all__ += memory.__all__
 __all__ += npu_config.__all__
 __all__ += random.__all__

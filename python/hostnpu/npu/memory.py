@@ -1,5 +1,8 @@
 """The caching allocator's statistics and controls. Sizes are bytes of rounded blocks."""
 
+import contextlib
+import weakref
+from collections.abc import Iterator
 from typing import Any
 
 # By name and at once, because some libraries later point torch.accelerator's functions at ours.
@@ -13,6 +16,8 @@ from hostnpu import _C
 from hostnpu.npu._state import Device, checked_index, use_device
 
 __all__ = [
+    "MemPool",
+    "NPUPluggableAllocator",
     "empty_cache",
     "max_memory_allocated",
     "max_memory_cached",
@@ -29,6 +34,7 @@ __all__ = [
     "reset_max_memory_cached",
     "reset_peak_memory_stats",
     "set_per_process_memory_fraction",
+    "use_mem_pool",
 ]
 
 
@@ -110,3 +116,41 @@ def memory_summary(device: Device = None, abbreviated: bool = False) -> str:
             figures = "".join(f"{stats[f'{row}.{column}']:>18,}" for column in columns)
             lines.append(f"{row:<32}{figures}")
     return "\n".join(lines)
+
+
+class NPUPluggableAllocator:
+    """Would take the place of the caching allocator, which the race checker relies on."""
+
+    def __init__(self, path_to_so_file: str, alloc_fn_name: str, free_fn_name: str) -> None:
+        raise NotImplementedError("hostnpu does not implement allocators from other libraries")
+
+
+class MemPool:
+    """Segments that only `use_mem_pool` and graphs allocate from. They stay while it lives."""
+
+    def __init__(self, allocator: object = None) -> None:
+        if allocator is not None:
+            raise NotImplementedError("hostnpu does not implement a MemPool with an allocator")
+        self._number = _C.new_pool()
+        _C.retain_pool(self._number)
+        weakref.finalize(self, _C.release_pool, self._number)
+
+    @property
+    def id(self) -> tuple[int, int]:
+        return 0, self._number
+
+    def use_count(self) -> int:
+        return _C.pool_users(self._number)
+
+    def snapshot(self) -> list[dict[str, Any]]:
+        return [segment for segment in memory_snapshot() if segment["segment_pool_id"] == self.id]
+
+
+@contextlib.contextmanager
+def use_mem_pool(pool: MemPool, device: Device = None) -> Iterator[None]:
+    """Within the block, this thread's allocations on the device come from `pool`."""
+    _C.begin_using_pool(use_device(device), pool.id[1])
+    try:
+        yield
+    finally:
+        _C.end_using_pool()

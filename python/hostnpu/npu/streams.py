@@ -15,7 +15,6 @@ __all__ = [
     "StreamContext",
     "current_stream",
     "default_stream",
-    "is_current_stream_capturing",
     "set_stream",
     "stream",
 ]
@@ -138,8 +137,3 @@ class StreamContext:
 
 def stream(stream: torch.Stream | None) -> StreamContext:
     return StreamContext(stream)
-
-
-def is_current_stream_capturing() -> bool:
-    """Never: there is no graph capture."""
-    return False

@@ -13,6 +13,7 @@ import torch as _torch  # noqa: E402
 
 from hostnpu import npu  # noqa: E402
 
+from . import _absent  # noqa: E402
 from ._dtypes import DTYPES as _DTYPES  # noqa: E402
 from ._ops import EXPORTS as _OPERATORS  # noqa: E402
 from ._ops.formats import Format as Format  # noqa: E402
@@ -20,9 +21,10 @@ from ._ops.formats import Format as Format  # noqa: E402
 __version__ = _torch.__version__.partition("+")[0]
 
 globals().update(_OPERATORS, **_DTYPES)
+globals().update({name: _absent.raising(name) for name in _absent.REASONS})
 
-# Programs print this and none compares it. No toolkit is installed, so it names none.
-_torch.version.cann = "simulated by hostnpu"
+# Libraries compare this with the toolkit's releases. None is installed, as the suffix says.
+_torch.version.cann = "9.0.0+hostnpu"
 
 for _name, _module in list(_sys.modules.items()):
     if f"{_name}.".startswith(f"{npu.__name__}."):
@@ -31,7 +33,7 @@ for _name, _module in list(_sys.modules.items()):
 
 def __getattr__(name: str) -> _typing.Any:
     # `import torch` imports this package, so what few programs need waits for its first use.
-    if name in ("contrib", "optim", "profiler", "utils"):
+    if name in ("_C", "_inductor", "atb", "contrib", "op_plugin", "optim", "profiler", "utils"):
         return _importlib.import_module(f"{__name__}.{name}")
     if name == "HiFloat8Tensor":
         return _importlib.import_module(f"{__name__}._hifloat8").HiFloat8Tensor

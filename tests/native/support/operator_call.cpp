@@ -30,6 +30,8 @@ Argument default_argument(const hostnpuParameter& parameter, Kind kind, DType wa
   if (argument.kind == Kind::BoolArray) argument.ints = {1, 1, 1};
   if (has_scalars) argument.real = 1;
   if (argument.kind == Kind::Tensor || argument.kind == Kind::TensorList) {
+    argument.is_null = parameter.dtypes == 0;  // Our kernel lacks it.
+    if (argument.is_null) return argument;
     const Ints sizes{2, 2, 3, 38};
     Layout layout{argument.dtype,
                   {sizes.end() - std::clamp(2, parameter.minRank, parameter.maxRank), sizes.end()}};
@@ -58,10 +60,12 @@ void assign(Argument& argument, const std::string& value) {
   if (argument.kind == Kind::DType) argument.dtype = static_cast<DType>(argument.integer);
   if (argument.tensors.empty()) return;
   const Layout old = argument.tensors[0].layout;
+  const size_t colon = value.find(':');
+  const DType dtype = colon == value.npos ? old.dtype : DType{std::stoi(value.substr(colon + 1))};
   argument.tensors.clear();
-  std::istringstream shapes(value);
+  std::istringstream shapes(value.substr(0, colon));
   for (std::string shape; std::getline(shapes, shape, '+');) {
-    argument.tensors.push_back({{old.dtype, read_ints(shape), {}, 0, old.format}});
+    argument.tensors.push_back({{dtype, read_ints(shape), {}, 0, old.format}});
   }
 }
 

@@ -3,6 +3,7 @@
 #define HOSTNPU_ACL_ACL_H_
 
 #include "acl/acl_base.h"
+#include "acl/acl_mdl.h"
 #include "acl/acl_rt.h"
 #include "acl/error_codes/rt_error_codes.h"
 

@@ -142,13 +142,14 @@ typedef enum aclrtEventWaitStatus HOSTNPU_ENUM_BASE {
 
 /* Good for timing and for stream waits. */
 aclError aclrtCreateEvent(aclrtEvent* event);
-/* Stream waits need ACL_EVENT_SYNC, and timing needs ACL_EVENT_TIME_LINE. */
+/* Stream waits need ACL_EVENT_SYNC, and timing needs ACL_EVENT_TIME_LINE. With ACL_EVENT_EXTERNAL
+ * the event is a flag: a wait blocks until a record has raised it, and a reset clears it. */
 aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t flag);
 aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t flag);
 aclError aclrtDestroyEvent(aclrtEvent event);
-/* Captures the work queued on the stream so far, in place of any earlier capture. */
+/* Marks the work queued on the stream so far, in place of any earlier record. */
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
-/* Only for an event of aclrtCreateEventWithFlag with ACL_EVENT_SYNC. */
+/* Only for an event of aclrtCreateEventWithFlag with ACL_EVENT_SYNC, or an external one. */
 aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream);
 aclError aclrtSynchronizeEvent(aclrtEvent event);
 aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status);

@@ -137,11 +137,17 @@ aclError hostnpuCreateTask(const hostnpuTaskInfo* info, hostnpuTask** task);
 aclError hostnpuDestroyTask(hostnpuTask* task);
 
 #define HOSTNPU_SUBMIT_SKIP_BODY 1U /* Check, order and trace the task, but compute nothing. */
+#define HOSTNPU_SUBMIT_FINDS_OPERANDS 2U /* Its body calls hostnpuDeclareAccesses. */
 
 /* Never waits for the stream. A task may be submitted any number of times. `hold` may be null; it
- * gets the hold that the body is given. */
+ * gets the hold that the body is given. In a capture it gets a stand-in for the hold of each replay,
+ * which only hostnpuStreamWaitHold takes. */
 aclError hostnpuSubmitTask(hostnpuTask* task, aclrtStream stream, uint32_t flags,
                            hostnpuHold** hold);
+
+/* For a body that learns only by running what it touches. The task's own operands, given with 0
+ * bytes, are then what traces list. In strict mode a race is a fault of the stream. */
+aclError hostnpuDeclareAccesses(const hostnpuOperand* operands, size_t count);
 
 /* Makes later tasks of the stream wait until the hold is released. Orders nothing for the program.
  * A hold that has been released already is no error. */
@@ -152,6 +158,12 @@ aclError hostnpuStreamWaitHold(aclrtStream stream, hostnpuHold* hold);
 /* For an allocator that wants to reuse a range. Tells whether the event is complete and, if it is,
  * forgets the accesses to the range that precede it. Unlike a query, this orders nothing else. */
 aclError hostnpuRetireAccesses(const void* address, size_t bytes, aclrtEvent event, bool* done);
+
+/* Says that a block has gone back into the cache, for use on `stream`, which may be null. Races with
+ * its next users are then one finding, and a replay that uses it is one too. `pool` is 0, or the
+ * number of a pool that belongs to graphs. Those may go on using it. */
+aclError hostnpuNoteFree(const void* address, size_t bytes, aclrtStream stream, uint64_t pool);
+aclError hostnpuSetGraphPool(aclmdlRI modelRI, uint64_t pool);
 
 /* ---- The program's language ---- */
 

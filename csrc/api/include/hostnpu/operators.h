@@ -90,6 +90,10 @@ aclnnStatus hostnpuGetWorkspaceSizeByName(const char* name, const hostnpuArgumen
                                           size_t count, uint64_t* workspaceSize,
                                           aclOpExecutor** executor);
 
+/* Some limits of a fused operator hold only for some toolkits. A first phase refuses such a call.
+ * While this is on for the thread, and outside strict mode, it gives a finding instead. */
+void hostnpuTolerateLimits(bool tolerates);
+
 /* The second phase of whichever operator made the executor. */
 aclnnStatus hostnpuLaunchExecutor(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
                                   aclrtStream stream);

@@ -3,15 +3,21 @@
 from . import (  # noqa: F401
     activation,
     attention,
+    caches,
     encodings,
     formats,
     grouped_matmul,
+    inference_attention,
     loss,
     moe,
     norm,
     optimizer,
     quantize,
+    quantized_matmul,
     rotary,
+    routing,
+    selection,
+    simple,
 )
 from .registry import EXPORTS
 

@@ -11,6 +11,8 @@ import torch
 
 from hostnpu import _C
 
+from .._dtypes import NAMES, Dtype
+
 
 class Code(IntEnum):
     """The number on the last line of the vendor's messages."""
@@ -53,9 +55,17 @@ class Call:
                     if isinstance(item, torch.Tensor):
                         yield f"{name}[{index}]", item
 
-    def check_devices(self) -> None:
+    def check_devices(self, on_host: Collection[str]) -> None:
         first = None
         for name, tensor in self.tensors():
+            if name in on_host:
+                if tensor.device.type == "npu" or tensor.dtype != torch.int32:
+                    self.refuse(
+                        f"{name} is {tensor.dtype} on {tensor.device}, but must be torch.int32 on "
+                        "the CPU",
+                        Code.TYPE,
+                    )
+                continue
             first = first or tensor.device
             if tensor.device.type not in ("npu", "meta"):
                 self.refuse(
@@ -86,6 +96,13 @@ class Call:
         if self.arguments[name] not in accepted:
             listed = ", ".join(map(repr, accepted))
             self.refuse(f"{name} is {self.arguments[name]!r}; accepted: {listed}", Code.VALUE)
+
+    def dtype(self, name: str, default: str) -> Dtype:
+        """An argument that is PyTorch's number of a dtype, or torch_npu's."""
+        number = self.arguments[name]
+        if number is not None and number not in NAMES:
+            self.refuse(f"{name} is {number}, which is not a dtype that it takes", Code.TYPE)
+        return Dtype(default if number is None else NAMES[number])
 
     def check_unused(self, *names: str) -> None:
         """For options that we lack, whose default is None, zero or empty."""

@@ -1,7 +1,9 @@
 """Physical layouts. Memory here is never tiled, so a format is a label on the storage."""
 
 import warnings
+from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
 import torch
 
@@ -84,6 +86,13 @@ def get_npu_format(self: torch.Tensor) -> Format:
     return Format(torch.ops.npu.get_npu_format(self))
 
 
+def empty_with_format(
+    size: Sequence[int], *, acl_format: int = Format.ND, base_addr_aligned_kb: object = None, **options: Any
+) -> torch.Tensor:
+    options["device"] = options.get("device") or "npu"
+    return labelled(torch.empty(size, **options), Format(acl_format))
+
+
 _OPTIONS = "*, int? customize_dtype=None, int? input_dtype=None"
 define_in_python(f"npu_format_cast(Tensor self, int acl_format, {_OPTIONS}) -> Tensor", format_cast)
 define_in_python("npu_format_cast.Tensor(Tensor self, Tensor dst) -> Tensor", format_cast)
@@ -93,3 +102,4 @@ define_in_python(
 )
 define_in_python("get_npu_format(Tensor self) -> int", lambda call: format_of(call.self))
 EXPORTS["get_npu_format"] = get_npu_format
+EXPORTS["empty_with_format"] = empty_with_format

@@ -7,6 +7,7 @@ import torch
 from hostnpu import _C
 
 from .call import Call
+from .quantized_matmul import columns_of
 from .registry import define
 
 # Values of group_type.
@@ -48,7 +49,7 @@ def result_shapes(call: Call) -> list[list[int]]:
             rows *= count
         elif not joined:
             rows = [[size] for size in group_sizes(call, count)]
-    widths = [weight.shape[-1] for weight in call.weight]
+    widths = [columns_of(weight) for weight in call.weight]
     if not joined:
         return [[*each, widths[min(group, len(widths) - 1)]] for group, each in enumerate(rows)]
     if along == ALONG_INNER:
@@ -56,12 +57,17 @@ def result_shapes(call: Call) -> list[list[int]]:
     return [[sum(each[0] for each in rows), *rows[0][1:], widths[0]]]
 
 
+def results(call: Call) -> list[torch.Tensor]:
+    usual = str(call.x[0].dtype).removeprefix("torch.") if call.x else ""
+    return [call.dtype("output_dtype", usual).empty(call.x[0], shape) for shape in result_shapes(call)]
+
+
 def grouped_matmul(call: Call, out: list[torch.Tensor]) -> None:
     call.check_unused("x_dtype", "weight_dtype", "scale_dtype", "per_token_scale_dtype")
     if not call.x:
         call.refuse("x and weight must each hold at least one tensor")
-    if call.output_dtype not in (None, call.x[0].dtype):
-        call.lack("an output_dtype other than that of x")
+    if call.x[0].is_floating_point() and out and out[0].dtype != call.x[0].dtype:
+        call.lack("an output_dtype other than that of a floating x")
     names = ("x", "weight", *BEFORE_GROUP_LIST, "group_list", *AFTER_GROUP_LIST)
     options = call.split_item or 0, group_type(call), call.group_list_type or 0, call.act_type or 0
     operands = (call.arguments[name] for name in names)
@@ -76,7 +82,7 @@ def grouped_matmul_schema(overload: str, group_list: str) -> str:
         f" {group_list}? group_list=None, Tensor[]? activation_input=None,"
         " Tensor[]? activation_quant_scale=None, Tensor[]? activation_quant_offset=None,"
         " int? split_item=0, int? group_type=None, int? group_list_type=0, int? act_type=0,"
-        " int[]? tuning_config=None, ScalarType? output_dtype=None, int? x_dtype=None,"
+        " int[]? tuning_config=None, int? output_dtype=None, int? x_dtype=None,"
         " int? weight_dtype=None, int? scale_dtype=None, int? per_token_scale_dtype=None)"
         " -> Tensor[]"
     )
@@ -85,6 +91,6 @@ def grouped_matmul_schema(overload: str, group_list: str) -> str:
 for _overload, _group_list in ("", "Tensor"), (".List", "int[]"):
     define(
         grouped_matmul_schema(_overload, _group_list),
-        lambda call: [call.x[0].new_empty(shape) for shape in result_shapes(call)],
+        results,
         grouped_matmul,
     )

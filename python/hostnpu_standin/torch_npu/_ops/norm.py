@@ -40,3 +40,8 @@ define(
     lambda call: (*y_and_rstd(call.x1, call.gamma), call.x1.new_empty(call.x1.shape)),
     lambda c, results: _C.launch("aclnnAddRmsNorm", c.x1, c.x2, c.gamma, c.epsilon, *results),
 )
+define(
+    "npu_gemma_rms_norm(Tensor self, Tensor gamma, float epsilon=1e-06) -> (Tensor, Tensor)",
+    lambda call: y_and_rstd(call.self, call.gamma),
+    lambda call, results: _C.launch("aclnnGemmaRmsNorm", *call.arguments.values(), *results),
+)

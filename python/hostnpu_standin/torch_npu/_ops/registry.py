@@ -14,7 +14,7 @@ Step = Callable[[Call], Any]
 # What `torch_npu` exposes, by name.
 EXPORTS: dict[str, Any] = {}
 
-_library = torch.library.Library("npu", "FRAGMENT")
+_libraries = {name: torch.library.Library(name, "FRAGMENT") for name in ("npu", "atb")}
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,12 @@ def define(
     allocate: Step,
     launch: Callable[[Call, Any], None],
     gradient: Gradient | None = None,
+    on_host: Sequence[str] = (),
 ) -> None:
     """`allocate` gives the empty results, also while tracing, and `launch` has them filled.
 
     `allocate` must get through wrong arguments too, so that the launch can say what is wrong.
+    `on_host` names the tensors that must be on the CPU. A schema may start with `atb::`.
     """
 
     def run(call: Call) -> Any:
@@ -47,8 +49,10 @@ def define(
         return results
 
     operator = _declare(schema)
-    _library.impl(operator, _kernel(operator, run), "CompositeExplicitAutograd")
-    torch.library.register_fake(operator, _kernel(operator, allocate, is_traced=True), lib=_library)
+    library = _libraries[operator.namespace]
+    library.impl(operator, _kernel(operator, run, on_host), "CompositeExplicitAutograd")
+    fake = _kernel(operator, allocate, on_host, is_traced=True)
+    torch.library.register_fake(operator, fake, lib=library)
     if gradient:
         _register_gradient(operator, gradient)
 
@@ -56,18 +60,24 @@ def define(
 def define_in_python(schema: str, compute: Step) -> None:
     """For what the vendor's adapter does by itself, with no fused operator behind it."""
     operator = _declare(schema)
-    _library.impl(operator, _kernel(operator, compute), "CompositeImplicitAutograd")
+    kernel = _kernel(operator, compute)
+    _libraries[operator.namespace].impl(operator, kernel, "CompositeImplicitAutograd")
+
+
+def no_results(call: Call) -> None:
+    """The `allocate` of an operator that only writes to its arguments."""
 
 
 def _declare(schema: str) -> torch._ops.OpOverload:
-    _library.define(schema)
-    name, _, overload = schema.partition("(")[0].partition(".")
-    packet = EXPORTS[name] = getattr(torch.ops.npu, name)
+    namespace, _, full_name = schema.partition("(")[0].rpartition("::")
+    _libraries[namespace or "npu"].define(schema)
+    name, _, overload = full_name.partition(".")
+    packet = EXPORTS[name] = getattr(getattr(torch.ops, namespace or "npu"), name)
     return getattr(packet, overload or "default")
 
 
 def _kernel(
-    operator: torch._ops.OpOverload, compute: Step, is_traced: bool = False
+    operator: torch._ops.OpOverload, compute: Step, on_host: Sequence[str] = (), is_traced: bool = False
 ) -> Callable[..., Any]:
     name = operator.overloadpacket.__name__
     # The dispatcher leaves out the arguments that equal their defaults.
@@ -80,7 +90,7 @@ def _kernel(
         for argument in required:
             if call.arguments[argument] is None:
                 call.refuse(f"{argument} is None; the schema asks for a tensor", Code.TYPE)
-        call.check_devices()
+        call.check_devices(on_host)
         call.check_format()
         return compute(call)
 
@@ -97,7 +107,8 @@ def _kernel(
 def _register_gradient(operator: torch._ops.OpOverload, gradient: Gradient) -> None:
     names = [argument.name for argument in operator._schema.arguments]
 
-    def save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+    def save(ctx: Any, inputs: tuple[Any, ...], output: Any, keyword_only_inputs: Any = ()) -> None:
+        inputs = (*inputs, *dict(keyword_only_inputs).values())
         results = output if isinstance(output, tuple) else (output,)
         ctx.mark_non_differentiable(*filter(torch.is_tensor, results[gradient.results :]))
         ctx.set_materialize_grads(gradient.results == 1)
@@ -113,4 +124,4 @@ def _register_gradient(operator: torch._ops.OpOverload, gradient: Gradient) -> N
         needs = zip(names, ctx.needs_input_grad, strict=False)
         return tuple(found.get(name) if needed else None for name, needed in needs)
 
-    torch.library.register_autograd(operator, backward, setup_context=save, lib=_library)
+    torch.library.register_autograd(operator, backward, setup_context=save, lib=_libraries["npu"])

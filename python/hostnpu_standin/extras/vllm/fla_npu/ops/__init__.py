@@ -1,0 +1,1 @@
+"""The module path to `ascendc`."""

@@ -1,0 +1,1 @@
+"""The plugin's module of this name has fake kernels. extension.py registers its own."""

@@ -1,0 +1,1 @@
+"""On a card this adds the device to Inductor. Here such graphs are compiled by `aot_eager`."""

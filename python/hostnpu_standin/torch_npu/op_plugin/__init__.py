@@ -1,0 +1,1 @@
+"""The vendor's module path to `atb._atb_ops`."""

@@ -1,0 +1,1 @@
+"""The vendor's module path to `_atb_ops`."""
