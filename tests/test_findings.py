@@ -7,7 +7,8 @@ import pytest
 import torch
 
 import hostnpu
-from support import run_python
+from hostnpu._findings import ledger
+from support import run_fresh, run_python
 from support.findings import here, races
 
 pytestmark = pytest.mark.filterwarnings("ignore:hostnpu. race finding")
@@ -95,3 +96,41 @@ def test_a_script_hears_of_a_race_even_if_it_never_waits(tmp_path):
     finished = run_python(script)
     assert finished.stdout == "4.0\n"
     assert f"{script}:2: UserWarning: hostnpu: race finding: The host" in finished.stderr
+
+
+def _reuse_a_block_on_many_lines():
+    x = torch.ones(1000, device="npu")
+    torch.npu.synchronize()
+    with torch.npu.stream(torch.npu.Stream()):
+        x.neg()
+    del x
+    torch.zeros(1000, device="npu")
+    torch.ones(1000, device="npu")
+    torch.full([1000], 2.0, device="npu")
+    return [(each.kind, each.count) for each in hostnpu.findings()], len(ledger()[0])
+
+
+def test_a_freed_tensor_is_one_finding_however_many_lines_reuse_it():
+    assert run_fresh(_reuse_a_block_on_many_lines) == ([("race", 3)], 1)
+
+
+@pytest.mark.parametrize("excuse", ["race", "chip, Race : aclnnNeg"])
+def test_an_excused_finding_is_listed_but_fails_nothing(excuse):
+    assert run_fresh(_reuse_a_block_on_many_lines, strict=1, excuse=excuse) == ([("race", 3)], 0)
+
+
+@pytest.mark.parametrize(
+    ("excuse", "message"), [("race:aclnnAbs", "freed"), ("chip", "freed"), ("rase", "HOSTNPU_EXCUSE")]
+)
+def test_another_excuse_does_not_help(excuse, message):
+    with pytest.raises(RuntimeError, match=message):
+        run_fresh(_reuse_a_block_on_many_lines, strict=1, excuse=excuse)
+
+
+def test_the_command_excuses_by_place(tmp_path):
+    script = tmp_path / "racy.py"
+    script.write_text(
+        "import torch\nx = torch.ones(4).npu()\n"
+        "with torch.npu.stream(torch.npu.Stream()): x.neg_()\nx.abs()\n"
+    )
+    run_python("-m", "hostnpu", "run", "--strict", "--excuse", "race:racy.py:4", script)

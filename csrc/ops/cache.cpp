@@ -135,8 +135,12 @@ Plan kv_rms_norm_rope_cache(const Tensor& kv, const Tensor& gamma, const Tensor&
   const Tensor normed = result(c_kv, latent);
   const std::array both{rows_of(k_cache, rotated), rows_of(ckv_cache, normed)};
   plan.append(interleave_rope(kv.narrow(3, latent, rotary), cos, sin, rotated));
-  plan.append(rms_norm(kv.narrow(3, 0, latent), gamma, epsilon, normed,
-                       plan.scratch(DType::Float, {batches, 1, length, 1})));
+  for_each_block(plan, {batches, 1, length}, latent, [=](const Block& block) {
+    Plan part;
+    const Tensor rstd = part.scratch(DType::Float, block(normed.narrow(3, 0, 1)).shape);
+    part.append(rms_norm(block(kv.narrow(3, 0, latent)), gamma, epsilon, block(normed), rstd));
+    return part;
+  });
   const Tensor slots = plan.contiguous(index, DType::Int64);
   // Without pages, each batch is a cache of one page.
   const int64_t caches = is_paged ? 1 : batches;

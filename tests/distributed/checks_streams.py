@@ -6,6 +6,7 @@ from job import npu, races, same
 
 import hostnpu
 from support.blocked_stream import blocked
+from support.graphs import captured
 
 
 def check_traces_show_a_stream_of_their_own(rank, size):
@@ -134,3 +135,32 @@ def check_a_collective_on_a_blocked_stream(rank, size):
         dist.all_reduce(tensor, async_op=True).wait()
         dist.all_reduce(tensor)
     same(tensor, [2 * size * size])
+
+
+def check_collectives_are_captured(rank, size):
+    x, gathered = npu([0, 0]), npu([0] * (2 * size))
+
+    def step():
+        doubled = x * 2
+        dist.all_reduce(doubled)
+        dist.all_gather_single(gathered, x, async_op=True).wait()
+        return doubled + 1
+
+    graph, y = captured(step)
+    for value in (1, 5):
+        x.fill_(value + rank)
+        graph.replay()
+        same(y, [2 * sum(range(value, value + size)) + 1] * 2)
+        same(gathered, [value + each for each in range(size) for _ in "ab"])
+    assert not races()
+
+
+def check_a_group_has_options_and_a_name(rank, size):
+    from torch_npu._C._distributed_c10d import ProcessGroupHCCL
+
+    options = ProcessGroupHCCL.Options()
+    options.hccl_config = {"hccl_buffer_size": 200}
+    groups = dist.group.WORLD, dist.new_group(backend="hccl", pg_options=options)
+    backends = [group._get_backend(torch.device("npu")) for group in groups]
+    assert all(isinstance(backend, ProcessGroupHCCL) for backend in backends)
+    assert len({backend.get_hccl_comm_name(rank) for backend in backends}) == 2

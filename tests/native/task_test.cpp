@@ -56,7 +56,7 @@ TEST(task_can_be_kept_run_again_and_skipped) {
   ok(hostnpuDrainTrace(trace, count, &traced));
   ok(hostnpuDestroyTrace(trace));
   expect_equal(traced, 3);
-  refused(hostnpuSubmitTask(task, nullptr, 2, nullptr), ACL_ERROR_INVALID_PARAM, "flags");
+  refused(hostnpuSubmitTask(task, nullptr, 4, nullptr), ACL_ERROR_INVALID_PARAM, "flags");
   ok(hostnpuDestroyTask(task));
   expect_equal(increment.releases.load(), 1);
   refused(hostnpuSubmitTask(task, nullptr, 0, nullptr), ACL_ERROR_RT_PARAM_INVALID, "destroyed");

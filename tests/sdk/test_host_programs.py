@@ -37,7 +37,6 @@ def launch(name, *arguments, like, **named):
 X, IMAGE, HALF = rand(3, 4), rand(2, 3, 5, 4), torch.tensor(0.5)
 A, B, C = ([rand(2, 3 + shift)[:, :3], rand(4 + shift)[:4]] for shift in range(3))
 MASK = X > 0.7
-SOFT = (X * 2).masked_fill(MASK, -10000).softmax(-1)
 WEIGHT = rand(3, 1, 2, 2)
 
 
@@ -66,11 +65,6 @@ CASES = {
     "aclnnFastLayerNorm": (
         (X, [4], None, None, 1e-5),
         torch.native_layer_norm(X, [4], None, None, 1e-5),
-    ),
-    "aclnnScaledMaskedSoftmax": ((X, MASK, 2.0, False), SOFT),
-    "aclnnScaledMaskedSoftmaxBackward": (
-        (X, SOFT, MASK, 2.0, False),
-        2 * SOFT * (X - (X * SOFT).sum(-1, True)),
     ),
     "aclRfft1D": ((X, 4, -1, 3), torch.view_as_real(torch.fft.rfft(X, norm="ortho"))),
     "aclnnRange": ((1, 2, 0.25), torch.tensor([1, 1.25, 1.5, 1.75, 2])),

@@ -3,10 +3,12 @@
 import pytest
 import torch
 import torch_npu
+from torch._subclasses import FakeTensorMode
 from torch.utils._pytree import tree_leaves
 
 import hostnpu
 from support.blocked_stream import blocked
+from support.graphs import captured
 
 ops = torch.ops.npu
 ROWS, WIDTH = 2048, 512
@@ -53,6 +55,44 @@ def adam_w():
     return (0.9, 0.99, 0.1, 0.1, 0.9, 0.99, 1e-8, values(), None, False, False), state
 
 
+def codes(*shape):
+    return integers(100, *(shape or (ROWS, WIDTH))).to(torch.int8)
+
+
+def caches():
+    return values(16, 128, 4, 128), values(16, 128, 4, 128)
+
+
+def block_table():
+    return torch.arange(16).view(4, 4).int().npu()
+
+
+def infer_attention(lengths, heads):
+    cache = values(16, 128, 256)
+    options = {"input_layout": "BSND", "block_table": block_table(), "block_size": 128}
+    return (values(4, 64, 2, 128), cache, cache), options | {lengths: [500], heads: 2}
+
+
+def latent_cache():
+    angles, pages = values(ROWS, 1, 1, 64), (values(16, 128, 1, 64), values(16, 128, 1, 512))
+    operands = values(ROWS, 1, 1, 576), values(512), angles, angles, permutation().long(), *pages
+    return operands, {"cache_mode": "PA"}
+
+
+def indexer():
+    per_head, per_key = values(1, 8, 4).half(), values(1, ROWS, 1).half()
+    return [codes(1, 8, 4, 128), codes(1, ROWS, 1, 128), per_head, per_head, per_key, 0, 0]
+
+
+def scores():
+    return values(2, 2, WIDTH, WIDTH)
+
+
+def adam():
+    (*settings, grad, _, _, _), state = adam_w()
+    return (*settings[:3], *settings[4:], grad, False, False), state
+
+
 # By operator, and after a space a variant. Each gives the arguments, or those and the keywords.
 CALLS = {
     "npu_swiglu": lambda: [values()],
@@ -81,6 +121,46 @@ CALLS = {
     "npu_fusion_attention": packed_attention,
     "npu_fusion_attention_grad": packed_attention_grad,
     "npu_apply_adam_w": adam_w,
+    "npu_apply_adam": adam,
+    **dict.fromkeys(("npu_gelu", "npu_fast_gelu", "npu_silu", "npu_clipped_swiglu"), lambda: [values()]),
+    **dict.fromkeys(("npu_gelu_backward", "npu_fast_gelu_backward"), lambda: [values(), values()]),
+    "npu_gemma_rms_norm": lambda: [values(), values(WIDTH)],
+    "npu_layer_norm_eval": lambda: [values(), [WIDTH]],
+    "npu_dropout_backward": lambda: [values(), codes(ROWS * WIDTH // 8).byte(), 0.5],
+    "npu_scaled_masked_softmax": lambda: [scores(), scores() > 0],
+    "npu_scaled_masked_softmax_backward": lambda: [scores(), scores(), scores() > 0, 1, False],
+    "npu_transpose_batchmatmul": lambda: [values(4, WIDTH, WIDTH), values(4, WIDTH, 16)],
+    "npu_fused_infer_attention_score": lambda: infer_attention("actual_seq_lengths_kv", "num_heads"),
+    "npu_fused_infer_attention_score_v2": lambda: infer_attention("actual_seq_kvlen", "num_query_heads"),
+    "npu_prompt_flash_attention": lambda: [values(1, WIDTH, 128)] * 3,
+    "npu_attention_update": lambda: [[values(ROWS).float()] * 2, [values()] * 2, 1],
+    "npu_scatter_pa_kv_cache": lambda: ((*values(2, ROWS, 4, 128), *caches(), permutation()), {"cache_mode": "Norm"}),
+    "npu_gather_pa_kv_cache": lambda: [*caches(), block_table(), integers(WIDTH, 4).int(), *values(2, ROWS, 4, 128)],
+    "npu_kv_rmsnorm_rope_cache": latent_cache,
+    "npu_scatter_nd_update_": lambda: [values(), permutation()[:, None], values()],
+    "npu_interleave_rope": lambda: [values(8, 8, 256, 64), *values(2, 8, 1, 256, 64)],
+    "npu_apply_rotary_pos_emb": lambda: [*values(2, 8, 256, 4, 128), *values(2, 8, 256, 1, 128)],
+    "npu_mrope": lambda: [integers(9, ROWS), values(), values(), values(9, 128), 128],
+    "npu_quantize": lambda: [values(), values(WIDTH), None, torch.qint8],
+    "npu_anti_quant": lambda: [codes(), values(WIDTH)],
+    "npu_dynamic_block_quant": lambda: [values()],
+    "npu_add_rms_norm_quant": lambda: [values(), values(), values(WIDTH), values(WIDTH), None],
+    "npu_add_rms_norm_dynamic_quant": lambda: [values(), values(), values(WIDTH)],
+    "npu_trans_quant_param": lambda: [values(WIDTH).float()],
+    "npu_quant_matmul": lambda: [codes(), codes(WIDTH, WIDTH), values(WIDTH).float()],
+    "npu_weight_quant_batchmatmul": lambda: [values(), codes(WIDTH, WIDTH), values(WIDTH)],
+    "npu_grouped_matmul_swiglu_quant_v2": lambda: [
+        *(codes(), [codes(2, WIDTH, 64)], [values(2, 64).float()], values(ROWS).float()),
+        torch.tensor([100, 2000]).npu(),
+    ],
+    "npu_quant_lightning_indexer": indexer,
+    "npu_top_k_top_p": lambda: [values(), values(ROWS).abs()],
+    "npu_moe_gating_top_k": lambda: [values(), 4],
+    "npu_moe_gating_top_k_softmax": lambda: [values(), None, 4],
+    "npu_moe_init_routing": lambda: [values(), permutation()[:, None], integers(8, ROWS, 1).int(), ROWS],
+    "npu_moe_init_routing_v2": lambda: ((values(), integers(8, ROWS, 2).int()), {"expert_num": 8, "quant_mode": 1}),
+    "npu_moe_finalize_routing": lambda: [values(), None, None, None, values(ROWS // 2, 2), permutation(), None],
+    "npu_moe_compute_expert_tokens": lambda: [integers(8, ROWS).int().sort().values, 8],
 }
 
 
@@ -99,7 +179,9 @@ def prepared(name):
 def test_every_fused_operator_is_here():
     others = {"npu_format_cast", "npu_format_cast_", "npu_dtype_cast"}
     others |= {"npu_sign_bits_pack", "npu_sign_bits_unpack"}
-    exported = {name for name in vars(torch_npu) if name.startswith("npu_")}
+    others |= {"npu_prefetch", "npu_scatter_nd_update", "npu_convert_weight_to_int4pack"}
+    others |= {"npu_dynamic_mx_quant"}  # Of the 950 alone.
+    exported = {name for name in vars(torch_npu) if name.startswith("npu_") and hasattr(ops, name)}
     assert exported - others == {name.split()[0] for name in CALLS}
 
 
@@ -119,6 +201,23 @@ def test_the_same_results_on_a_blocked_stream(name):
     with blocked(torch.npu.current_stream()):
         actual = call()
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_the_same_results_by_replay(name):
+    expected, call = prepared(name)(), prepared(name)
+    graph, actual = captured(call)
+    graph.replay()
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_fake_results_have_the_real_shapes(name):
+    expected, call = prepared(name)(), prepared(name)
+    with FakeTensorMode(allow_non_fake_inputs=True), hostnpu.trace() as trace:
+        fakes = call()[0]
+    assert not trace.launches
+    assert [(x.shape, x.dtype, x.device) for x in fakes] == [(x.shape, x.dtype, x.device) for x in expected[0]]
 
 
 @pytest.mark.fresh

@@ -63,7 +63,7 @@ class Descriptors {
     const Ints& ints = argument.ints;
     switch (argument.kind) {
       case Kind::Tensor:
-        return own(items[0], aclDestroyTensor);
+        return items.empty() ? nullptr : own(items[0], aclDestroyTensor);
       case Kind::TensorList:
         return own(aclCreateTensorList(items.data(), items.size()), aclDestroyTensorList);
       case Kind::Scalar:

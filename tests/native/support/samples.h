@@ -40,7 +40,7 @@ inline constexpr Sample kSamples[] = {
     {"acldvppToDtype", "*=3x5x38 normalize=1 dtype=4"},
     {"aclnnAddRmsNorm", "gamma=38"},
     {"aclnnAddRmsNormDynamicQuant", "outputMask=null y1=3x38:2 y2=3x38:2"},
-    {"aclnnAddRmsNormQuant", "scales1=38 scales2=38 zeroPoints1=38 zeroPoints2=38"},
+    {"aclnnAddRmsNormQuant", "scales1=38 scales2=38 zeroPoints1=38:3 zeroPoints2=38:3"},
     {"aclnnAddbmm", "batch1=2x3x5 batch2=2x5x38"},
     {"aclnnAddmm", "mat1=3x5 mat2=5x38"},
     {"aclnnAddmv", "self=3 vec=38 out=3"},

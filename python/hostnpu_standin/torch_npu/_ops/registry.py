@@ -70,7 +70,7 @@ def no_results(call: Call) -> None:
 
 def _declare(schema: str) -> torch._ops.OpOverload:
     namespace, _, full_name = schema.partition("(")[0].rpartition("::")
-    _libraries[namespace or "npu"].define(schema)
+    _libraries[namespace or "npu"].define(schema.removeprefix(f"{namespace}::"))
     name, _, overload = full_name.partition(".")
     packet = EXPORTS[name] = getattr(getattr(torch.ops, namespace or "npu"), name)
     return getattr(packet, overload or "default")
