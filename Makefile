@@ -6,7 +6,7 @@ QUIET_PIP := pip --disable-pip-version-check --quiet
 PIP := $(BIN)/python -m $(QUIET_PIP)
 
 .PHONY: build demo test test-long test-install test-clients test-asan test-tsan test-aarch64 fuzz
-.PHONY: bench docs lint format clean
+.PHONY: demo-vllm client-vendor client-llama_cpp bench docs lint format clean
 .DELETE_ON_ERROR:
 .PRECIOUS: build/clients/%/.has-packages
 
@@ -18,6 +18,10 @@ build: .venv/.has-build
 # make demo MODEL=<hub name or folder>
 demo: build .venv/.has-examples
 	$(BIN)/python examples/generate.py $(if $(MODEL),"$(MODEL)")
+
+# make demo-vllm MODEL=<hub name or folder>
+demo-vllm: client-vllm
+	build/clients/vllm/bin/python examples/serve_vllm.py $(if $(MODEL),"$(MODEL)")
 
 # make test ARGS="-k cast -x"
 test: build .venv/.has-test
@@ -32,7 +36,7 @@ test-install: build .venv/.has-test
 	$(BIN)/python -m pytest -m install tests/install $(ARGS)
 
 # Runs other people's software on hostnpu. Each folder of tests/clients is one client, with pinned
-# packages of its own in build/clients. hostnpu is installed there as a user installs it.
+# packages of its own in build/clients.
 # make test-clients CLIENTS=vendor ARGS="-m 'not long'"
 CLIENTS ?= $(notdir $(patsubst %/,%,$(dir $(wildcard tests/clients/*/requirements.txt))))
 test-clients: $(CLIENTS:%=test-client-%)
@@ -40,14 +44,32 @@ test-clients: $(CLIENTS:%=test-client-%)
 test-client-%: client-%
 	build/clients/$*/bin/python -m pytest -c tests/clients/$*/pytest.ini tests/clients/$* $(ARGS)
 
-client-%: build/clients/%/.has-packages
-	@echo "Installing hostnpu into build/clients/$*"
-	@build/clients/$*/bin/python -m $(QUIET_PIP) install --no-build-isolation --no-deps .
+# The vendor's adapter needs a PyTorch of its own, so hostnpu is built again, as a user does it.
+client-vendor: build/clients/vendor/.has-packages
+	@echo "Installing hostnpu into $(<D)"
+	@$(<D)/bin/python -m $(QUIET_PIP) install --no-build-isolation --no-deps .
 
-build/clients/%/.has-packages: tests/clients/%/requirements.txt
+build/clients/vendor/.has-packages: tests/clients/vendor/requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m $(QUIET_PIP) install --requirement $<
 	touch $@
+
+# The other clients lie on top of .venv. They list every package, since their own pins conflict.
+client-%: build build/clients/%/.has-packages ;
+
+client-llama_cpp: build build/clients/llama_cpp/.has-packages
+	@echo "Building llama.cpp in build/clients/llama_cpp"
+	@PATH="$(BIN):$$PATH" tests/clients/llama_cpp/build.sh build/clients/llama_cpp
+
+site_packages = $$($(1)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+build/clients/%/.has-packages: tests/clients/%/requirements.txt | .venv/.has-build .venv/.has-test
+	@echo "Installing the packages of $* into $(@D)"
+	@$(PYTHON) -m venv --clear $(@D)
+	@echo "import site; site.addsitedir('$(call site_packages,$(BIN))')" \
+	  > "$(call site_packages,$(@D)/bin)/checkout.pth"
+	@$(@D)/bin/python -m $(QUIET_PIP) install --no-deps --requirement $<
+	$(if $(wildcard $(<D)/wheels.txt),$(@D)/bin/python -m tools.unpack_vllm $$(cat $(<D)/wheels.txt))
+	@touch $@
 
 # These build the libraries without PyTorch, each in build/<target>.
 # make test-asan LEVELS=avx512
@@ -84,10 +106,10 @@ fuzz: .venv/.has-native
 	$(call run_fuzzer,api,$(API_SECONDS))
 
 # make bench ARGS="<part of a suite's or a case's name> --json results.json"
-bench: build .venv/.has-test client-vendor
+bench: build .venv/.has-test client-vendor client-llama_cpp
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Refreshes the tables under docs/operators/ from the support table.
+# Refreshes the manual's tables of operators.
 docs: build
 	$(BIN)/python -m tools.operator_docs
 

@@ -120,7 +120,8 @@ def test_an_excused_finding_is_listed_but_fails_nothing(excuse):
 
 
 @pytest.mark.parametrize(
-    ("excuse", "message"), [("race:aclnnAbs", "freed"), ("chip", "freed"), ("rase", "HOSTNPU_EXCUSE")]
+    ("excuse", "message"),
+    [("race:aclnnAbs", "freed"), ("chip", "freed"), ("rase", "HOSTNPU_EXCUSE")],
 )
 def test_another_excuse_does_not_help(excuse, message):
     with pytest.raises(RuntimeError, match=message):

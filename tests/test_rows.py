@@ -60,6 +60,9 @@ def test_the_vocabulary_is_that_of_the_sources():
         ('host = "x = add(self, other)"', "host never sets out"),
         ('host = "out = (self"', "cannot read line 1 of host"),
         ('host = "out = [x for x in self]"', "host cannot have"),
+        ('like = "aclnnLater"', "unknown earlier row in like: 'aclnnLater'"),
+        ('unaligned = ["slef"]', "unknown parameter in unaligned: 'slef'"),
+        ('kernel.lacks = ["modes"]', "'modes'"),
         ('aten = "mul"', "aten is 'mul', but must be a list"),
         ('card = [{ chips = ["A5"], absent = true, source = "s" }]', "unknown chip 'A5'"),
         ('card = [{ chips = [950], absent = true, source = "s" }]', "must be a str"),
@@ -110,6 +113,19 @@ def test_a_fault_in_the_required_keys(read, old, new, message):
 def test_two_rows_may_not_share_a_name(read):
     with pytest.raises(RowError, match="aclnnSample: topic.toml has aclnnSample"):
         read(ROW + 'forms.aclnnSample = "scalar"')
+
+
+def test_a_version_shares_a_plan_and_lacks_what_is_new(read):
+    version = read(
+        ROW
+        + """
+        [aclnnSampleV2]
+        parameters = "Tensor self, Tensor other, Tensor? extra, int64_t mode, out Tensor out"
+        like = "aclnnSample"
+        """
+    )["aclnnSampleV2"]
+    assert version.body.arguments == ("self", "other", "{}", "mode", "out")
+    assert [each.name for each in version.parameters if each.use == "lacks"] == ["extra"]
 
 
 def test_forms(read):

@@ -1,4 +1,4 @@
-"""Refreshes what docs/operators/ takes from the support table.
+"""Refreshes what the manual takes from the support table and the stand-in.
 
 A page marks each such part with `<!-- KIND ARGUMENTS -->` before it and `<!-- end -->` after it.
 """
@@ -12,7 +12,8 @@ from pathlib import Path
 from hostnpu import support_table
 from hostnpu.support_table import Operator, abbreviate, by_chips
 
-FOLDER = Path(__file__).parents[1] / "docs/operators"
+_DOCS = Path(__file__).parents[1] / "docs"
+PAGES = [_DOCS / "inference.md", *sorted(_DOCS.glob("operators/*.md"))]
 _PART = re.compile(r"(<!-- (\w+)(.*) -->\n)[\s\S]*?(<!-- end -->)")
 
 
@@ -138,6 +139,16 @@ def unimplemented(kind: str) -> str:
     return textwrap.fill(_names(x for x in missing if x.exported == (kind == "exported")), 100)
 
 
+def absent() -> str:
+    from torch_npu._absent import REASONS
+
+    names: dict[str, list[str]] = {}
+    for name, reason in REASONS.items():
+        names.setdefault(reason, []).append(f"`{name}`")
+    rows = ([", ".join(each), reason[0].upper() + reason[1:]] for reason, each in names.items())
+    return table(["Operators", "Why"], rows)
+
+
 _KINDS: list[Callable[..., str]] = [
     signatures,
     dtypes,
@@ -149,6 +160,7 @@ _KINDS: list[Callable[..., str]] = [
     host_route,
     host_route_assumptions,
     unimplemented,
+    absent,
 ]
 
 
@@ -158,5 +170,5 @@ def refreshed(page: str) -> str:
 
 
 if __name__ == "__main__":
-    for path in FOLDER.glob("*.md"):
+    for path in PAGES:
         path.write_text(refreshed(path.read_text()))

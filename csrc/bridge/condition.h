@@ -114,7 +114,7 @@ struct Limit {
   Condition broken;
   const char* remedy;  // What is accepted, and a way round.
   const char* source;
-  int fault;  // The status of the device fault, or 0 for a refusal by the first phase.
+  int fault;             // The status of the device fault, or 0 for a refusal by the first phase.
   int status = 0;        // That of the refusal, unless it is the usual one.
   bool finding = false;  // A client may ask for a finding instead.
 

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <tuple>
 #include <utility>
+
+#include "kernels/elementwise.h"
 
 namespace hostnpu::kernels {
 
@@ -22,6 +25,30 @@ void rank_best(std::span<int32_t> candidates, int64_t count, const float* scores
   const auto end = candidates.begin() + count;
   std::ranges::nth_element(candidates, end, {}, place);
   std::ranges::sort(candidates.begin(), end, {}, place);
+}
+
+void put_rows(const View& out, const View& rows, const int64_t* places) {
+  const auto row_of = [](View view) {
+    view.shape.erase(0);
+    view.strides.erase(0);
+    return view;
+  };
+  View to = row_of(out);
+  View from = row_of(rows);
+  const bool is_dense =
+      is_contiguous(to.shape, to.strides) && is_contiguous(from.shape, from.strides);
+  const int64_t size = size_of(out.dtype);
+  const int64_t bytes = to.numel() * size;
+  for (int64_t row = 0; row < rows.shape[0]; ++row) {
+    if (places[row] < 0 || places[row] >= out.shape[0]) continue;
+    to.data = out.data + places[row] * out.strides[0] * size;
+    from.data = rows.data + row * rows.strides[0] * size;
+    if (is_dense) {
+      std::memmove(to.data, from.data, bytes);
+    } else {
+      copy(to, from);
+    }
+  }
 }
 
 int64_t find_nonzero(int64_t* coordinates, const uint8_t* flags, const Dims& shape) {

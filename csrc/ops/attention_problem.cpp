@@ -15,7 +15,8 @@ constexpr int64_t kCompressedPrefixMask = 3072;
 
 void require_axes(const Tensor& tensor, std::string_view letters) {
   if (static_cast<size_t>(tensor.rank()) == letters.size()) return;
-  refuse(tensor.name, " has shape ", tensor.shape, ", which does not fit inputLayout ", letters, '.');
+  refuse(tensor.name, " has shape ", tensor.shape, ", which does not fit inputLayout ", letters,
+         '.');
 }
 
 void require_ends(std::string_view name, std::span<const int64_t> ends, int64_t tokens) {
@@ -50,8 +51,9 @@ Tensor by_head(const Tensor& tensor, std::string_view letters, int64_t heads) {
   view.shape = view.strides = Dims::filled(4, 1);
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     const char letter = letters[axis];
-    const auto target = static_cast<int>(
-        std::string_view("BNSD").find(letter == 'T' ? 'S' : letter == 'H' ? 'D' : letter));
+    const auto target = static_cast<int>(std::string_view("BNSD").find(letter == 'T'   ? 'S'
+                                                                       : letter == 'H' ? 'D'
+                                                                                       : letter));
     view.shape[target] = tensor.shape[axis];
     view.strides[target] = tensor.strides[axis];
   }

@@ -9,8 +9,9 @@
 
 namespace hostnpu::ops {
 
-inline constexpr int64_t kUnbounded = int64_t{1} << 56;  // Past any sequence, and safe to add to one.
-inline constexpr int64_t kCompressedMask = 2048;         // The side of the mask of sparse modes 2 to 4.
+inline constexpr int64_t kUnbounded = int64_t{1}
+                                      << 56;      // Past any sequence, and safe to add to one.
+inline constexpr int64_t kCompressedMask = 2048;  // The side of the mask of sparse modes 2 to 4.
 
 // A view with the axes [batch, head, sequence, size] of a tensor whose axes are these letters.
 // T is a sequence, and H holds `heads` heads.

@@ -30,14 +30,16 @@ Plan attention_update(const TensorList& lse, const TensorList& local_out, int64_
     const Tensor sums = part.scratch(DType::Float, block(out).shape);
     // From a finite number, so that a row whose parts are all empty gives zeros.
     part.append(inplace_fill_scalar(largest, Scalar(-0x1p127)));
-    for (const Tensor& each : lse) part.append(map<"clamp_min">(DType::Float, largest, largest, block(each)));
+    for (const Tensor& each : lse)
+      part.append(map<"clamp_min">(DType::Float, largest, largest, block(each)));
     part.append(inplace_zero(weights));
     part.append(inplace_zero(sums));
     for (size_t index = 0; index < lse.size(); ++index) {
       part.append(map<"sub">(DType::Float, weight, block(lse[index]), largest));
       part.append(map<"exp">(DType::Float, weight, weight));
       part.append(map<"add">(DType::Float, weights, weights, weight));
-      part.append(map<"add_scaled">(DType::Float, sums, sums, block(local_out[index]), weight.unsqueeze(1)));
+      part.append(map<"add_scaled">(DType::Float, sums, sums, block(local_out[index]),
+                                    weight.unsqueeze(1)));
     }
     if (total) {
       part.append(map<"log">(DType::Float, weight, weights));

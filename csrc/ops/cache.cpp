@@ -32,17 +32,19 @@ CacheRows tiled_rows(const Tensor& cache, const Tensor& contiguous_rows) {
   const int64_t strip = 32 / size_of(cache.dtype);
   const int64_t width = contiguous_rows.shape[1] * contiguous_rows.shape[2];
   if (cache.shape[3] != strip || cache.shape[1] * strip != width) {
-    refuse(cache.name, " has shape ", cache.shape, ", but with cacheMode 'PA_NZ' it must be [blocks, ",
-           width, " / ", strip, ", rows, ", strip, "]. For [blocks, rows, heads, size], pass 'Norm'.");
+    refuse(cache.name, " has shape ", cache.shape,
+           ", but with cacheMode 'PA_NZ' it must be [blocks, ", width, " / ", strip, ", rows, ",
+           strip, "]. For [blocks, rows, heads, size], pass 'Norm'.");
   }
-  return {cache.transpose(1, 2), contiguous_rows.view({contiguous_rows.shape[0], cache.shape[1], strip})};
+  return {cache.transpose(1, 2),
+          contiguous_rows.view({contiguous_rows.shape[0], cache.shape[1], strip})};
 }
 
 }  // namespace
 
 Plan scatter_pa_kv_cache(const Tensor& key, const Tensor& key_cache, const Tensor& slot_mapping,
-                         const Tensor& value, const Tensor& value_cache, std::string_view cache_mode,
-                         std::string_view scatter_mode) {
+                         const Tensor& value, const Tensor& value_cache,
+                         std::string_view cache_mode, std::string_view scatter_mode) {
   if (!scatter_mode.empty() && scatter_mode != "None") {
     lacks("scatterMode is '", scatter_mode, "', but only 'None' is implemented.");
   }
@@ -58,20 +60,22 @@ Plan scatter_pa_kv_cache(const Tensor& key, const Tensor& key_cache, const Tenso
   const Tensor slots = plan.contiguous(slot_mapping, DType::Int64);
   plan.then([=, name = slot_mapping.name](const Memory& memory) {
     for (const CacheRows& each : both) check_slots(name, integers(memory, slots), each.cache);
-    for (const auto& [cache, rows] : both) store_in_slots(memory, cache, rows, integers(memory, slots));
+    for (const auto& [cache, rows] : both)
+      store_in_slots(memory, cache, rows, integers(memory, slots));
   });
   return plan;
 }
 
-Plan gather_pa_kv_cache(const Tensor& key_cache, const Tensor& value_cache, const Tensor& block_tables,
-                        const Tensor& seq_lens, const Tensor& key, const Tensor& value,
-                        const OptionalTensor& seq_offset, std::string_view cache_mode,
-                        bool is_seq_lens_cumsum) {
+Plan gather_pa_kv_cache(const Tensor& key_cache, const Tensor& value_cache,
+                        const Tensor& block_tables, const Tensor& seq_lens, const Tensor& key,
+                        const Tensor& value, const OptionalTensor& seq_offset,
+                        std::string_view cache_mode, bool is_seq_lens_cumsum) {
   if (is_tiled_cache(cache_mode)) lacks("cacheMode is 'PA_NZ', but only 'Norm' is implemented.");
   const int64_t count = block_tables.shape[0];
   require_shape(seq_lens, {is_seq_lens_cumsum ? count + 1 : count});
   if (seq_offset) require_shape(*seq_offset, {count});
-  require_shape(value_cache, {key_cache.shape[0], key_cache.shape[1], value_cache.shape[2], value_cache.shape[3]});
+  require_shape(value_cache, {key_cache.shape[0], key_cache.shape[1], value_cache.shape[2],
+                              value_cache.shape[3]});
   require_shape(key, {key.shape[0], key_cache.shape[2], key_cache.shape[3]});
   require_shape(value, {key.shape[0], value_cache.shape[2], value_cache.shape[3]});
   Plan plan;
@@ -83,33 +87,40 @@ Plan gather_pa_kv_cache(const Tensor& key_cache, const Tensor& value_cache, cons
     int64_t filled = 0;
     for (int64_t sequence = 0; sequence < count; ++sequence) {
       const int64_t first = starts ? integers(memory, *starts)[sequence] : 0;
-      const int64_t length = is_seq_lens_cumsum ? listed[sequence + 1] - listed[sequence] : listed[sequence];
+      const int64_t length =
+          is_seq_lens_cumsum ? listed[sequence + 1] - listed[sequence] : listed[sequence];
       table.check(sequence, first, length);
       if (length > key.shape[0] - filled) {
-        fail(Status::KernelFault, "seqLens is [", join(listed), "], but key has only ", key.shape[0], " rows.");
+        fail(Status::KernelFault, "seqLens is [", join(listed), "], but key has only ",
+             key.shape[0], " rows.");
       }
-      table.for_each_run(sequence, first, length, [&](int64_t page, int64_t row, int64_t done, int64_t rows) {
-        for (const auto& [cache, out] : {CacheRows{key_cache, key}, CacheRows{value_cache, value}}) {
-          kernels::copy(memory(out.narrow(0, filled + done, rows)), memory(cache.select(0, page).narrow(0, row, rows)));
-        }
-      });
+      table.for_each_run(sequence, first, length,
+                         [&](int64_t page, int64_t row, int64_t done, int64_t rows) {
+                           for (const auto& [cache, out] :
+                                {CacheRows{key_cache, key}, CacheRows{value_cache, value}}) {
+                             kernels::copy(memory(out.narrow(0, filled + done, rows)),
+                                           memory(cache.select(0, page).narrow(0, row, rows)));
+                           }
+                         });
       filled += length;
     }
-    for (const Tensor& out : {key, value}) memory.run(inplace_zero(out.narrow(0, filled, out.shape[0] - filled)));
+    for (const Tensor& out : {key, value})
+      memory.run(inplace_zero(out.narrow(0, filled, out.shape[0] - filled)));
   });
   return plan;
 }
 
-Plan kv_rms_norm_rope_cache(const Tensor& kv, const Tensor& gamma, const Tensor& cos, const Tensor& sin,
-                            const Tensor& index, const Tensor& k_cache, const Tensor& ckv_cache,
-                            double epsilon, std::string_view cache_mode, const OptionalTensor& k_rope,
-                            const OptionalTensor& c_kv) {
+Plan kv_rms_norm_rope_cache(const Tensor& kv, const Tensor& gamma, const Tensor& cos,
+                            const Tensor& sin, const Tensor& index, const Tensor& k_cache,
+                            const Tensor& ckv_cache, double epsilon, std::string_view cache_mode,
+                            const OptionalTensor& k_rope, const OptionalTensor& c_kv) {
   const bool is_paged = cache_mode == "PA" || cache_mode == "PA_BNSD";
   if (cache_mode == "PA_NZ" || cache_mode == "PA_BLK_BNSD" || cache_mode == "PA_BLK_NZ") {
     lacks("cacheMode is '", cache_mode, "', but only 'Norm', 'PA' and 'PA_BNSD' are implemented.");
   }
   if (!is_paged && cache_mode != "Norm") {
-    refuse("cacheMode is '", cache_mode, "', but must be Norm, PA, PA_BNSD, PA_NZ, PA_BLK_BNSD or PA_BLK_NZ.");
+    refuse("cacheMode is '", cache_mode,
+           "', but must be Norm, PA, PA_BNSD, PA_NZ, PA_BLK_BNSD or PA_BLK_NZ.");
   }
   const int64_t batches = kv.shape[0];
   const int64_t length = kv.shape[2];
@@ -129,7 +140,8 @@ Plan kv_rms_norm_rope_cache(const Tensor& kv, const Tensor& gamma, const Tensor&
     const int64_t width = rows.shape[3];
     require_shape(cache, is_paged ? Dims{k_cache.shape[0], k_cache.shape[1], 1, width}
                                   : Dims{batches, 1, k_cache.shape[2], width});
-    return CacheRows{is_paged ? cache : cache.transpose(1, 2), rows.view({batches * length, 1, width})};
+    return CacheRows{is_paged ? cache : cache.transpose(1, 2),
+                     rows.view({batches * length, 1, width})};
   };
   const Tensor rotated = result(k_rope, rotary);
   const Tensor normed = result(c_kv, latent);
@@ -161,7 +173,8 @@ Plan kv_rms_norm_rope_cache(const Tensor& kv, const Tensor& gamma, const Tensor&
 Plan scatter_nd_update(const Tensor& self, const Tensor& indices, const Tensor& updates) {
   const int64_t depth = indices.shape.back();
   if (depth < 1 || depth > self.rank()) {
-    refuse("indices has shape ", indices.shape, ", but its last axis must be from 1 to the ", self.rank(), " axes of self.");
+    refuse("indices has shape ", indices.shape, ", but its last axis must be from 1 to the ",
+           self.rank(), " axes of self.");
   }
   Dims expected = indices.shape.slice(0, indices.rank() - 1);
   const int64_t count = expected.product();
@@ -179,7 +192,8 @@ Plan scatter_nd_update(const Tensor& self, const Tensor& indices, const Tensor& 
     for (int64_t at = 0; at < std::ssize(all); ++at) {
       const auto axis = static_cast<int>(at % depth);
       if (all[at] < self.shape[axis]) continue;
-      fail(Status::KernelFault, "indices holds ", all[at], " for axis ", axis, " of self, whose size is ", self.shape[axis], '.');
+      fail(Status::KernelFault, "indices holds ", all[at], " for axis ", axis,
+           " of self, whose size is ", self.shape[axis], '.');
     }
     for (int64_t row = 0; row < count; ++row) {
       Tensor target = self;

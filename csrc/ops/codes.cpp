@@ -27,22 +27,33 @@ Tensor unpacked(const Tensor& carrier, DType packed) {
   view.dtype = packed;
   view.offset *= count;
   view.shape[axis] *= count;
-  for (int each = 0; each < view.rank(); ++each) view.strides[each] = each == axis ? 1 : view.strides[each] * count;
+  for (int each = 0; each < view.rank(); ++each)
+    view.strides[each] = each == axis ? 1 : view.strides[each] * count;
   return view;
 }
 
 float largest_code(DType dtype) {
   switch (dtype) {
-    case DType::Int4: return 7;
-    case DType::Int8: return 127;
-    case DType::UInt8: return 255;
-    case DType::Int32: return 0x1.fffffep30F;
-    case DType::Float4E1M2: return 1.75F;
-    case DType::Float4E2M1: return 6;
-    case DType::Float8E4M3FN: return 448;
-    case DType::Float8E5M2: return 57344;
-    case DType::HiFloat8: return 32768;
-    default: lacks("Quantising to ", dtype, " is not implemented.");
+    case DType::Int4:
+      return 7;
+    case DType::Int8:
+      return 127;
+    case DType::UInt8:
+      return 255;
+    case DType::Int32:
+      return 0x1.fffffep30F;
+    case DType::Float4E1M2:
+      return 1.75F;
+    case DType::Float4E2M1:
+      return 6;
+    case DType::Float8E4M3FN:
+      return 448;
+    case DType::Float8E5M2:
+      return 57344;
+    case DType::HiFloat8:
+      return 32768;
+    default:
+      lacks("Quantising to ", dtype, " is not implemented.");
   }
 }
 
@@ -56,10 +67,12 @@ void store_codes(Plan& plan, const Tensor& out, const Tensor& values) {
     plan.append(map<"clamp">(DType::Float, values, values, Scalar(-high), Scalar(high)));
   }
   if (bits_of(out.dtype) != 4) return plan.copy(out, values);
-  plan.then([=](const Memory& memory) { kernels::pack_nibbles(nibbles(memory, out), memory(values)); });
+  plan.then(
+      [=](const Memory& memory) { kernels::pack_nibbles(nibbles(memory, out), memory(values)); });
 }
 
-void quantize_rows(Plan& plan, const Tensor& out, const Tensor& scale, const Tensor& values, double min_scale) {
+void quantize_rows(Plan& plan, const Tensor& out, const Tensor& scale, const Tensor& values,
+                   double min_scale) {
   const Tensor scales = scale.unsqueeze(scale.rank());
   plan.append(linalg_vector_norm(values, Scalar(HUGE_VAL), std::array<int64_t, 1>{-1},
                                  /*keep_dim=*/true, DType::Float, scales));

@@ -19,7 +19,8 @@ float largest_code(DType dtype);
 void store_codes(Plan& plan, const Tensor& out, const Tensor& values);
 
 // Gives each row of `values` the scale that takes its largest magnitude to the largest code.
-void quantize_rows(Plan& plan, const Tensor& out, const Tensor& scale, const Tensor& values, double min_scale = 0);
+void quantize_rows(Plan& plan, const Tensor& out, const Tensor& scale, const Tensor& values,
+                   double min_scale = 0);
 
 // A parameter with one value, or one for each column, as a contiguous vector of them all.
 Tensor for_each_column(Plan& plan, const Tensor& given, int64_t columns, DType dtype);

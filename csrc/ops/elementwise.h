@@ -18,6 +18,10 @@ inline DType common_type(const Tensor& a, const Scalar& b) {
   return promote_with_scalar(a.dtype, b.category());
 }
 inline DType common_type(const Scalar& a, const Tensor& b) { return common_type(b, a); }
+template <class... Rest>
+DType common_type(const Tensor& a, const Scalar& b, const Scalar& c, const Rest&... rest) {
+  return common_type(a, b.category() < c.category() ? c : b, rest...);
+}
 
 // For formulas whose result is never an integer.
 inline DType floating(DType dtype) {

@@ -51,7 +51,8 @@ Plan swi_glu_grad(const Tensor& grad_output, const Tensor& x, int64_t dim,
                                                      grad_input);
 }
 
-Plan clipped_swiglu(const Tensor& x, int64_t dim, double alpha, double limit, double bias, bool interleaved, const Tensor& out) {
+Plan clipped_swiglu(const Tensor& x, int64_t dim, double alpha, double limit, double bias,
+                    bool interleaved, const Tensor& out) {
   require_shape(out, Halves(x, dim, /*gate_first=*/true).gate(x).shape);
   // The axis is joined with those after it, before it is split.
   const int axis = checked_axis("dim", dim, x.rank());
@@ -65,7 +66,8 @@ Plan clipped_swiglu(const Tensor& x, int64_t dim, double alpha, double limit, do
     const auto member = [&](int which) { return block(pair_member(pairs, which, interleaved)); };
     const Tensor gates = part.scratch(DType::Float, block.sizes);
     part.append(map<"clipped_gate">(DType::Float, gates, member(0), Scalar(alpha), Scalar(limit)));
-    part.append(map<"clipped_product">(DType::Float, block(results), gates, member(1), Scalar(limit), Scalar(bias)));
+    part.append(map<"clipped_product">(DType::Float, block(results), gates, member(1),
+                                       Scalar(limit), Scalar(bias)));
     return part;
   });
   return plan;

@@ -43,38 +43,49 @@ struct GroupTerms {
       const bool stacked = list.size() == 1 && list[0].rank() > 1;
       return unstacked(list, list[0].rank() - (stacked ? 1 : 0), groups, list[0].name);
     };
-    return {split(bias), split(scale), split(antiquant_scale), split(antiquant_offset), per_token_scale};
+    return {split(bias), split(scale), split(antiquant_scale), split(antiquant_offset),
+            per_token_scale};
   }
 
-  Plan product(int64_t group, const Tensor& x, const Tensor& weight, const OptionalTensor& row_scale, const Tensor& out) const {
-    const auto of = [&](const TensorList& list) { return list.empty() ? std::nullopt : OptionalTensor(list[group]); };
+  Plan product(int64_t group, const Tensor& x, const Tensor& weight,
+               const OptionalTensor& row_scale, const Tensor& out) const {
+    const auto of = [&](const TensorList& list) {
+      return list.empty() ? std::nullopt : OptionalTensor(list[group]);
+    };
     if (category_of(weight.dtype) == Category::Floating) return linear(x, weight, of(bias), out);
     if (x.rank() != 2) lacks("x has shape ", x.shape, ", but a quantised product needs 2 axes.");
     const Tensor codes = unpacked(weight, DType::Int4);
-    if (x.dtype == DType::Int8) return integer_linear(x, codes, {of(scale), row_scale, of(bias)}, out);
-    const Tensor factors = require_given(of(antiquant_scale), "antiquantScale", "for integer weights");
+    if (x.dtype == DType::Int8)
+      return integer_linear(x, codes, {of(scale), row_scale, of(bias)}, out);
+    const Tensor factors =
+        require_given(of(antiquant_scale), "antiquantScale", "for integer weights");
     const int64_t rows = factors.rank() == 2 ? factors.shape[0] : 1;
-    return weight_quantized_linear(x, codes, factors, of(antiquant_offset), of(bias), rows > 1 ? codes.shape[0] / rows : 0, out);
+    return weight_quantized_linear(x, codes, factors, of(antiquant_offset), of(bias),
+                                   rows > 1 ? codes.shape[0] / rows : 0, out);
   }
 };
 
 // The dtypes must make one of the three products: floating, integer, or with integer weights.
-void check_product_kind(const TensorList& x, const TensorList& weight, const GroupTerms& terms, const TensorList& out) {
+void check_product_kind(const TensorList& x, const TensorList& weight, const GroupTerms& terms,
+                        const TensorList& out) {
   const bool has_codes = category_of(weight[0].dtype) == Category::Integer;
   const bool is_integer = x[0].dtype == DType::Int8;
   for (const Tensor& each : x) require_dtype(each, x[0].dtype);
   for (const Tensor& each : weight) require_dtype(each, has_codes ? weight[0].dtype : x[0].dtype);
-  if (is_integer && weight[0].dtype != DType::Int8) lacks("An int8 x with weights of ", weight[0].dtype, " is not implemented.");
+  if (is_integer && weight[0].dtype != DType::Int8)
+    lacks("An int8 x with weights of ", weight[0].dtype, " is not implemented.");
   const auto allow = [](const TensorList& list, bool is_allowed, std::string_view needs) {
     if (!list.empty() && !is_allowed) refuse(list[0].name, " is given, but needs ", needs, '.');
   };
   allow(terms.scale, is_integer, "an int8 x");
-  allow(terms.per_token_scale, is_integer && terms.per_token_scale.size() == x.size(), "as many int8 x");
+  allow(terms.per_token_scale, is_integer && terms.per_token_scale.size() == x.size(),
+        "as many int8 x");
   allow(terms.antiquant_scale, has_codes && !is_integer, "a floating x and integer weights");
   allow(terms.antiquant_offset, has_codes && !is_integer, "a floating x and integer weights");
   for (const Tensor& each : out) {
     if (is_integer && terms.scale.empty()) require_dtype(each, DType::Int32);
-    if (!is_integer && category_of(each.dtype) != Category::Floating) require_dtype(each, x[0].dtype);
+    if (!is_integer && category_of(each.dtype) != Category::Floating)
+      require_dtype(each, x[0].dtype);
   }
   for (const Tensor& each : terms.bias) {
     if (!is_integer && each.dtype == DType::Int32) require_dtype(each, DType::Float);
@@ -122,8 +133,9 @@ class Groups {
       const Tensor& all = terms_.per_token_scale[cut_ == Cut::None ? group : 0];
       row_scale = cut_ == Cut::Rows ? all.narrow(0, start, size) : all;
     }
-    return terms_.product(group, rows, cuts_weight_ ? weight_[0].narrow(0, start, size) : weight_[group], row_scale,
-                  joins_rows_ ? out_[0].narrow(0, start, size) : out_[group]);
+    return terms_.product(group, rows,
+                          cuts_weight_ ? weight_[0].narrow(0, start, size) : weight_[group],
+                          row_scale, joins_rows_ ? out_[0].narrow(0, start, size) : out_[group]);
   }
 
   // The size that the first phase checks a group with, before groupList can be read.
@@ -202,10 +214,9 @@ Plan grouped_matmul_v5(const TensorList& x, const TensorList& weight, const Tens
 }
 
 Plan grouped_matmul(const TensorList& x, const TensorList& weight, const TensorList& bias,
-                    const TensorList& scale,
-                    const TensorList& antiquant_scale, const TensorList& antiquant_offset,
-                    std::span<const int64_t> group_list, int64_t split_item,
-                    const TensorList& out) {
+                    const TensorList& scale, const TensorList& antiquant_scale,
+                    const TensorList& antiquant_offset, std::span<const int64_t> group_list,
+                    int64_t split_item, const TensorList& out) {
   Plan plan;
   OptionalTensor ends;
   if (!group_list.empty()) {
@@ -214,7 +225,8 @@ Plan grouped_matmul(const TensorList& x, const TensorList& weight, const TensorL
                   const Memory& memory) { std::ranges::copy(given, memory(ends).as<int64_t>()); });
   }
   const Cut cut = ends ? Cut::Rows : Cut::None;
-  plan.append(grouped_matmul_v5(x, weight, bias, scale, antiquant_scale, antiquant_offset, {}, ends, split_item, static_cast<int64_t>(cut), 0, out));
+  plan.append(grouped_matmul_v5(x, weight, bias, scale, antiquant_scale, antiquant_offset, {}, ends,
+                                split_item, static_cast<int64_t>(cut), 0, out));
   return plan;
 }
 

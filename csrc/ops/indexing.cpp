@@ -97,6 +97,50 @@ Plan embedding(const Tensor& weight, const Tensor& indices, const Tensor& out) {
   return look_up(weight, {lookup_on(weight, 0, indices)}, out);
 }
 
+Plan gather_v2(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  const Tensor source = with_an_axis(self);
+  return look_up(source, {lookup_on(source, checked_axis("dim", dim, self.rank()), index)}, out);
+}
+
+Plan index_select(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  return gather_v2(self, dim, with_an_axis(index), with_an_axis(out));
+}
+
+Plan inplace_index_copy(const Tensor& self, int64_t dim, const Tensor& index,
+                        const Tensor& source) {
+  const int axis = checked_axis("dim", dim, self.rank());
+  Dims shape = with_an_axis(self).shape;
+  shape[axis] = index.numel();
+  require_shape(with_an_axis(source), shape);
+  require_dtype(source, self.dtype);
+  Plan plan;
+  check(plan, lookup_on(with_an_axis(self), axis, index));
+  if (source.numel() == 0) return plan;
+  const Tensor places = plan.contiguous(index, DType::Int64);
+  plan.then([places, to = with_an_axis(self).transpose(0, axis),
+             from = with_an_axis(source).transpose(0, axis)](const Memory& memory) {
+    kernels::put_rows(memory(to), memory(from), memory(places).as<const int64_t>());
+  });
+  return plan;
+}
+
+Plan index_fill_tensor(const Tensor& self, int64_t dim, std::span<const int64_t> index,
+                       const Scalar& value, const Tensor& out) {
+  const int axis = checked_axis("dim", dim, self.rank());
+  require_shape(out, self.shape);
+  Plan plan;
+  if (out.slot != self.slot) plan.copy(out, self);
+  const int64_t size = with_an_axis(self).shape[axis];
+  for (const int64_t position : index) {
+    if (position < -size || position >= size) {
+      refuse("index holds ", position, ", but axis ", axis, " of self has size ", size, '.');
+    }
+    plan.append(inplace_fill_scalar(
+        with_an_axis(out).select(axis, position < 0 ? position + size : position), value));
+  }
+  return plan;
+}
+
 Plan embedding_dense_backward(const Tensor& grad_output, const Tensor& indices, int64_t num_weights,
                               int64_t padding_idx, bool scale_grad_by_freq, const Tensor& out) {
   const int64_t width = grad_output.shape.back();

@@ -30,7 +30,9 @@ struct SequenceOperands {
   OptionalTensor pages{};
   std::vector<AttendedSequence> sequences{};
 
-  Dims per_query(int64_t size) const { return {query.shape[0], query.shape[1], query.shape[2], size}; }
+  Dims per_query(int64_t size) const {
+    return {query.shape[0], query.shape[1], query.shape[2], size};
+  }
   Dims per_key(int64_t size) const { return {key.shape[0], key.shape[1], key.shape[2], size}; }
 
   // The most keys that one sequence can have.
@@ -48,7 +50,9 @@ struct SequenceOperands {
   // `planes` has the axes of the scores, and may be longer than any sequence.
   Tensor over_scores(const Tensor& planes) const {
     const Dims scores = score_shape();
-    const auto serves = [&](int axis) { return planes.shape[axis] == 1 || planes.shape[axis] == scores[axis]; };
+    const auto serves = [&](int axis) {
+      return planes.shape[axis] == 1 || planes.shape[axis] == scores[axis];
+    };
     if (!serves(0) || !serves(1) || planes.shape[2] < scores[2] || planes.shape[3] < scores[3]) {
       refuse(planes.name, " has the batch, heads, queries and keys ", planes.shape,
              ", but must cover ", scores, '.');
@@ -62,14 +66,17 @@ void check_heads(const SequenceOperands& of, int64_t heads, int64_t key_heads) {
   constexpr int64_t kMostSharing = 64;
   const int64_t size = of.query.shape[3];
   if (heads < 1 || heads > kMostHeads || key_heads < 1 || heads % key_heads != 0) {
-    refuse("There are ", heads, " query heads and ", key_heads, " key heads, but the first must be "
-           "a multiple of the second, up to ", kMostHeads, '.');
+    refuse("There are ", heads, " query heads and ", key_heads,
+           " key heads, but the first must be "
+           "a multiple of the second, up to ",
+           kMostHeads, '.');
   }
   if (heads / key_heads > kMostSharing && !of.query_rope) {
     refuse(heads / key_heads, " query heads share a key head, but at most ", kMostSharing, " may.");
   }
   require_heads_shape(of.query, {of.query.shape[0], heads, of.query.shape[2], size});
-  require_heads_shape(of.key, {of.pages ? of.key.shape[0] : of.query.shape[0], key_heads, of.key.shape[2], size});
+  require_heads_shape(
+      of.key, {of.pages ? of.key.shape[0] : of.query.shape[0], key_heads, of.key.shape[2], size});
   require_heads_shape(of.value, of.per_key(of.value.shape[3]));
   require_heads_shape(of.out, of.per_query(of.value.shape[3]));
   if (of.lse) require_heads_shape(*of.lse, of.per_query(1));
@@ -81,7 +88,8 @@ void check_heads(const SequenceOperands& of, int64_t heads, int64_t key_heads) {
     require_heads_shape(*of.query_rope, of.per_query(rope));
     require_heads_shape(*of.key_rope, of.per_key(rope));
   }
-  if (const int64_t widest = std::max(size + rope, of.value.shape[3]); widest > kernels::kMaxHeadSize) {
+  if (const int64_t widest = std::max(size + rope, of.value.shape[3]);
+      widest > kernels::kMaxHeadSize) {
     refuse("The head size is ", widest, ", but may be at most ", kernels::kMaxHeadSize, '.');
   }
 }
@@ -112,21 +120,27 @@ Plan attend_sequences(SequenceOperands operands, double scale) {
 }
 
 // One entry serves every sequence, and none stands for the most.
-int64_t length_of(std::string_view name, Lengths lengths, int64_t number, int64_t count, int64_t most) {
+int64_t length_of(std::string_view name, Lengths lengths, int64_t number, int64_t count,
+                  int64_t most) {
   if (lengths.empty()) return most;
   if (lengths.size() != 1 && std::ssize(lengths) < count) {
-    fail(Status::Tiling, name, " has ", lengths.size(), " entries, but must have 1, or one for "
-         "each of the ", count, " sequences.");
+    fail(Status::Tiling, name, " has ", lengths.size(),
+         " entries, but must have 1, or one for "
+         "each of the ",
+         count, " sequences.");
   }
   const int64_t length = lengths[lengths.size() == 1 ? 0 : number];
   if (length >= 0 && length <= most) return length;
-  refuse(name, " holds ", length, ", but the keys, the queries or blockTable have room for from 0 to ", most, '.');
+  refuse(name, " holds ", length,
+         ", but the keys, the queries or blockTable have room for from 0 to ", most, '.');
 }
 
-void add_batched(SequenceOperands& of, Lengths query_lengths, std::string_view key_name, Lengths key_lengths) {
+void add_batched(SequenceOperands& of, Lengths query_lengths, std::string_view key_name,
+                 Lengths key_lengths) {
   const int64_t count = of.query.shape[0];
   constexpr int64_t kMostBatches = 65536;
-  if (count > kMostBatches) refuse("query has ", count, " batches, but may have at most ", kMostBatches, '.');
+  if (count > kMostBatches)
+    refuse("query has ", count, " batches, but may have at most ", kMostBatches, '.');
   for (int64_t batch = 0; batch < count; ++batch) {
     of.sequences.push_back(
         {batch, 0, length_of("actualSeqLengths", query_lengths, batch, count, of.query.shape[2]), 0,
@@ -139,8 +153,10 @@ void require_cumulative(std::string_view name, Lengths ends, int64_t lowest_end,
       ends.back() >= lowest_end && ends.back() <= tokens) {
     return;
   }
-  fail(Status::Tiling, name, " is [", join(ends), "], but in the layout TND it must hold "
-       "cumulative ends, of which the last is ", lowest_end == tokens ? "" : "at most ", tokens, '.');
+  fail(Status::Tiling, name, " is [", join(ends),
+       "], but in the layout TND it must hold "
+       "cumulative ends, of which the last is ",
+       lowest_end == tokens ? "" : "at most ", tokens, '.');
 }
 
 void add_packed(SequenceOperands& of, Lengths query_ends, Lengths key_lengths) {
@@ -152,8 +168,10 @@ void add_packed(SequenceOperands& of, Lengths query_ends, Lengths key_lengths) {
   require_cumulative("actualSeqLengths", query_ends, of.query.shape[2], of.query.shape[2]);
   if (!of.pages) require_cumulative("actualSeqLengthsKv", key_lengths, 0, of.key.shape[2]);
   for (int64_t number = 0, query = 0, key = 0; number < count; query = query_ends[number++]) {
-    const int64_t listed = length_of("actualSeqLengthsKv", key_lengths, number, count, of.key_room());
-    of.sequences.push_back({0, query, query_ends[number] - query, key, listed - key, kUnbounded, kUnbounded});
+    const int64_t listed =
+        length_of("actualSeqLengthsKv", key_lengths, number, count, of.key_room());
+    of.sequences.push_back(
+        {0, query, query_ends[number] - query, key, listed - key, kUnbounded, kUnbounded});
     if (!of.pages) key = listed;
   }
 }
@@ -166,15 +184,18 @@ void check_packed_widths(const SequenceOperands& of) {
          ", but in the layout TND they must be equal, or 192 and 128.");
   }
   if (of.pages && (of.key.shape[2] % 16 != 0 || of.key.shape[2] > 1024)) {
-    refuse("blockSize is ", of.key.shape[2], ", but in the layout TND it must be a multiple of 16, up to 1024.");
+    refuse("blockSize is ", of.key.shape[2],
+           ", but in the layout TND it must be a multiple of 16, up to 1024.");
   }
 }
 
 void check_latent_heads(const SequenceOperands& of) {
   const int64_t heads = of.query.shape[1];
   if (of.query.shape[3] != 512 || !of.query_rope) return;
-  if (of.key.shape[1] == 1 && heads <= 128 && std::has_single_bit(static_cast<uint64_t>(heads))) return;
-  refuse("There are ", heads, " query heads of 512 and ", of.key.shape[1], " key heads, but the "
+  if (of.key.shape[1] == 1 && heads <= 128 && std::has_single_bit(static_cast<uint64_t>(heads)))
+    return;
+  refuse("There are ", heads, " query heads of 512 and ", of.key.shape[1],
+         " key heads, but the "
          "first must be a power of two up to 128, and the second 1.");
 }
 
@@ -194,7 +215,8 @@ void apply_mask(Plan& plan, SequenceOperands& of, const Masking& given) {
   const Tensor& mask = *given.mask;
   const int64_t before = std::clamp(given.pre_tokens, -kUnbounded, kUnbounded);
   const int64_t after = std::clamp(given.next_tokens, -kUnbounded, kUnbounded);
-  const bool is_compressed = mask.with_rank(4).shape == Dims{1, 1, kCompressedMask, kCompressedMask};
+  const bool is_compressed =
+      mask.with_rank(4).shape == Dims{1, 1, kCompressedMask, kCompressedMask};
   if (given.mode >= 2 && (is_compressed || !decodes)) {
     if (!is_compressed) require_shape(mask, {kCompressedMask, kCompressedMask});
     for (AttendedSequence& sequence : of.sequences) {
@@ -205,7 +227,8 @@ void apply_mask(Plan& plan, SequenceOperands& of, const Masking& given) {
     return;
   }
   // With one query, the rows of a matrix are those of the batch.
-  const bool has_batch = mask.rank() == 3 || (decodes && mask.rank() == 2 && mask.shape[0] == std::ssize(of.sequences));
+  const bool has_batch = mask.rank() == 3 ||
+                         (decodes && mask.rank() == 2 && mask.shape[0] == std::ssize(of.sequences));
   Tensor planes = has_batch ? mask : mask.with_rank(4);
   while (planes.rank() < 4) planes = planes.unsqueeze(1);
   of.blocked = of.over_scores(planes);
@@ -228,13 +251,16 @@ Layouts split_layout(std::string_view name) {
 
 const Tensor& only_tensor(const TensorList& list, std::string_view name) {
   if (list.empty()) refuse(name, " is an empty list, but must hold a tensor.");
-  if (list.size() > 1) lacks(name, " holds ", list.size(), " tensors, but only one is implemented.");
+  if (list.size() > 1)
+    lacks(name, " holds ", list.size(), " tensors, but only one is implemented.");
   return list[0];
 }
 
-// For the operators whose tensors are [token, head, size] and whose caches [block, row, head, size].
-SequenceOperands one_query_each(const Tensor& query, const Tensor& key_cache, const Tensor& value_cache,
-                                const Tensor& block_table, Lengths context_lens, const Tensor& out) {
+// For the operators whose tensors are [token, head, size] and whose caches [block, row, head,
+// size].
+SequenceOperands one_query_each(const Tensor& query, const Tensor& key_cache,
+                                const Tensor& value_cache, const Tensor& block_table,
+                                Lengths context_lens, const Tensor& out) {
   SequenceOperands of{.query = by_head(query, "BND", 0),
                       .key = by_head(key_cache, "BSND", 0),
                       .value = by_head(value_cache, "BSND", 0),
@@ -251,10 +277,11 @@ SequenceOperands one_query_each(const Tensor& query, const Tensor& key_cache, co
 }  // namespace
 
 Plan fused_infer_attention_score_v3(
-    const Tensor& query, const TensorList& key, const TensorList& value, const OptionalTensor& pse_shift,
-    const OptionalTensor& atten_mask, Lengths actual_seq_lengths, Lengths actual_seq_lengths_kv,
-    const OptionalTensor& block_table, const OptionalTensor& query_rope, const OptionalTensor& key_rope,
-    int64_t num_heads, double scale, int64_t pre_tokens, int64_t next_tokens, std::string_view input_layout,
+    const Tensor& query, const TensorList& key, const TensorList& value,
+    const OptionalTensor& pse_shift, const OptionalTensor& atten_mask, Lengths actual_seq_lengths,
+    Lengths actual_seq_lengths_kv, const OptionalTensor& block_table,
+    const OptionalTensor& query_rope, const OptionalTensor& key_rope, int64_t num_heads,
+    double scale, int64_t pre_tokens, int64_t next_tokens, std::string_view input_layout,
     int64_t num_key_value_heads, int64_t sparse_mode, int64_t block_size, bool softmax_lse_flag,
     const Tensor& attention_out, const OptionalTensor& softmax_lse) {
   const auto [input, output] = split_layout(input_layout);
@@ -262,8 +289,10 @@ Plan fused_infer_attention_score_v3(
   const int64_t key_heads = num_key_value_heads == 0 ? num_heads : num_key_value_heads;
   const auto keys = [&](const Tensor& tensor) {
     if (!block_table) return by_head(tensor, input, key_heads);
-    if (tensor.rank() == 5) lacks(tensor.name, " has 5 axes, but a tiled cache is not implemented.");
-    return by_head(tensor, tensor.rank() == 4 && (is_packed || input == "BNSD") ? "BNSD" : "BSH", key_heads);
+    if (tensor.rank() == 5)
+      lacks(tensor.name, " has 5 axes, but a tiled cache is not implemented.");
+    return by_head(tensor, tensor.rank() == 4 && (is_packed || input == "BNSD") ? "BNSD" : "BSH",
+                   key_heads);
   };
   SequenceOperands of{.query = by_head(query, input, num_heads),
                       .key = keys(only_tensor(key, "key")),
@@ -303,15 +332,16 @@ Plan fused_infer_attention_score_v3(
 Plan paged_attention(const Tensor& query, const Tensor& key_cache, const Tensor& value_cache,
                      const Tensor& block_table, Lengths context_lens, int64_t num_heads,
                      int64_t num_key_value_heads, double scale, const Tensor& out) {
-  SequenceOperands of = one_query_each(query, key_cache, value_cache, block_table, context_lens, out);
+  SequenceOperands of =
+      one_query_each(query, key_cache, value_cache, block_table, context_lens, out);
   check_heads(of, num_heads, num_key_value_heads);
   return attend_sequences(std::move(of), scale);
 }
 
 Plan latent_attention(const Tensor& query, const Tensor& query_rope, const Tensor& cache,
                       const Tensor& rope_cache, const Tensor& block_table, Lengths context_lens,
-                      int64_t num_heads, int64_t num_key_value_heads, double scale, const Tensor& out,
-                      const OptionalTensor& lse) {
+                      int64_t num_heads, int64_t num_key_value_heads, double scale,
+                      const Tensor& out, const OptionalTensor& lse) {
   SequenceOperands of = one_query_each(query, cache, cache, block_table, context_lens, out);
   of.query_rope = by_head(query_rope, "BND", 0);
   of.key_rope = by_head(rope_cache, "BSND", 0);

@@ -155,11 +155,15 @@ Plan addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scala
 Plan transpose_batch_mat_mul(const Tensor& x1, const Tensor& x2, std::span<const int64_t> perm_x1,
                              std::span<const int64_t> perm_x2, std::span<const int64_t> perm_y,
                              int8_t cube_math_type, int64_t batch_split_factor, const Tensor& out) {
-  if (batch_split_factor != 1) lacks("batchSplitFactor is ", batch_split_factor, ", but only 1 is implemented.");
-  const auto swaps = [](std::string_view name, std::span<const int64_t> given, const Dims& swapped) {
+  if (batch_split_factor != 1)
+    lacks("batchSplitFactor is ", batch_split_factor, ", but only 1 is implemented.");
+  const auto swaps = [](std::string_view name, std::span<const int64_t> given,
+                        const Dims& swapped) {
     if (std::ranges::equal(given, swapped)) return true;
-    if (name != "permY" && (given.empty() || std::ranges::equal(given, Dims{0, 1, 2}))) return false;
-    refuse(name, " is [", join(given), "], but must be ", swapped, name == "permY" ? "." : " or [0, 1, 2].");
+    if (name != "permY" && (given.empty() || std::ranges::equal(given, Dims{0, 1, 2})))
+      return false;
+    refuse(name, " is [", join(given), "], but must be ", swapped,
+           name == "permY" ? "." : " or [0, 1, 2].");
   };
   const Tensor a = swaps("permX1", perm_x1, {1, 0, 2}) ? x1.transpose(0, 1) : x1;
   const Tensor b = swaps("permX2", perm_x2, {0, 2, 1}) ? x2.transpose(1, 2) : x2;
@@ -167,6 +171,12 @@ Plan transpose_batch_mat_mul(const Tensor& x1, const Tensor& x2, std::span<const
   require_shape(b, {a.shape[0], a.shape[2], b.shape[2]});
   require_shape(out, {a.shape[1], a.shape[0], b.shape[2]});
   return matmul(a, b, out.transpose(0, 1), cube_math_type);
+}
+
+Plan trans_matmul_weight(const Tensor& mm_weight_ref) {
+  Plan plan;
+  plan.ignores(mm_weight_ref);
+  return plan;
 }
 
 Plan matmul_weight_nz(const Tensor& self, const Tensor& mat2, const Tensor& out,

@@ -4,6 +4,7 @@
 
 #include "kernels/reduce.h"
 #include "ops/arithmetic.plans.h"
+#include "ops/blocks.h"
 #include "ops/elementwise.h"
 #include "ops/normalization.plans.h"
 
@@ -19,6 +20,17 @@ OptionalTensor floats(Plan& plan, const OptionalTensor& tensor, const Dims& shap
 OptionalTensor float_output(Plan& plan, const OptionalTensor& tensor, const Dims& shape) {
   if (tensor) require_shape(*tensor, shape);
   return plan.contiguous_output(tensor, DType::Float);
+}
+
+Tensor as_bytes(const Tensor& tensor) {
+  const int64_t size = size_of(tensor.dtype);
+  Tensor bytes = tensor;
+  bytes.dtype = DType::UInt8;
+  bytes.offset *= size;
+  for (int axis = 0; axis < bytes.rank(); ++axis) bytes.strides[axis] *= size;
+  bytes.shape.push_back(size);
+  bytes.strides.push_back(1);
+  return bytes;
 }
 
 // The outputs of a backward operator, without those that its mask leaves out.
@@ -58,6 +70,7 @@ class Rows {
   Dims statistic_shape(const OptionalTensor& given) const {
     if (given && given->shape == Dims{0} && matrix()[0] == 0) return given->shape;
     Dims shape = shape_.slice(0, lead_);
+    if (given && given->shape == shape) return shape;
     while (shape.size() < shape_.size()) shape.push_back(1);
     return shape;
   }
@@ -222,7 +235,50 @@ Plan rms_norm(const Tensor& x, const Tensor& gamma, double epsilon, const Tensor
                         y_out, std::nullopt, rstd_out);
 }
 
-Plan gemma_rms_norm(const Tensor& x, const Tensor& gamma, double epsilon, const Tensor& y_out, const Tensor& rstd_out) {
+Plan group_norm(const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
+                int64_t n, int64_t c, int64_t hx_w, int64_t group, double eps, const Tensor& out,
+                const Tensor& mean, const Tensor& rstd) {
+  const auto as_real = [](int64_t value) { return static_cast<double>(value); };
+  if (std::min({n, c, hx_w}) < 0 || group < 1 || c % group != 0 ||
+      as_real(n) * as_real(c) * as_real(hx_w) != as_real(input.numel())) {
+    refuse("N, C, HxW and group are ", Dims{n, c, hx_w, group},
+           ", but the first three must make up input, ", input.shape, ", and the last divide C.");
+  }
+  require_shape(out, input.shape);
+  Plan plan;
+  const int64_t length = c / group * hx_w;
+  const Tensor x = plan.contiguous(input, input.dtype).view({n, group, length});
+  const Tensor y = plan.contiguous_output(out, out.dtype).view({n, group, c / group, hx_w});
+  const auto by_channel = [&](const OptionalTensor& given) -> OptionalTensor {
+    if (!given) return std::nullopt;
+    return floats(plan, given, {c})->view({1, group, c / group, 1});
+  };
+  const Tensor means = plan.scratch(DType::Float, {n, group});
+  const Tensor rstds = plan.scratch(DType::Float, {n, group});
+  for_each_block(plan, {n, group}, length,
+                 [=, scales = by_channel(weight), shifts = by_channel(bias)](const Block& block) {
+                   Plan part;
+                   const Tensor values = part.scratch(DType::Float, block(y).shape);
+                   part.append(layer_norm(block(x), std::array{length}, {}, {}, eps,
+                                          values.view(block(x).shape), block(means), block(rstds)));
+                   if (scales)
+                     part.append(map<"mul">(DType::Float, values, values, block(*scales)));
+                   if (shifts)
+                     part.append(map<"add">(DType::Float, values, values, block(*shifts)));
+                   part.copy(block(y), values);
+                   return part;
+                 });
+  for (const auto& [target, values] : {std::pair(mean, means), std::pair(rstd, rstds)}) {
+    if (target.numel() != values.numel()) require_shape(target, values.shape);
+    const Tensor staged = plan.contiguous(values.view(target.shape), target.dtype);
+    plan.copy(as_bytes(target), as_bytes(staged));
+  }
+  plan.may_overlap(mean, rstd);
+  return plan;
+}
+
+Plan gemma_rms_norm(const Tensor& x, const Tensor& gamma, double epsilon, const Tensor& y_out,
+                    const Tensor& rstd_out) {
   Plan plan;
   const Tensor raised = plan.scratch(DType::Float, gamma.shape);
   plan.append(map<"add">(DType::Float, raised, gamma, Scalar(1.0)));

@@ -28,7 +28,8 @@ std::vector<Format> formats_of(const CardRule& rule) {
 
 std::string not_implemented(const Parameter& parameter, DType dtype, const runtime::Chip& chip,
                             DTypeSet among) {
-  const DTypeSet accepted = among & card_dtypes(parameter, *chip.family) & storable_dtypes(parameter, *chip.family);
+  const DTypeSet accepted =
+      among & card_dtypes(parameter, *chip.family) & storable_dtypes(parameter, *chip.family);
   return concat(parameter.name, " not implemented for ", dtype, " on ", chip.soc,
                 accepted.empty() ? "" : concat(", should be in dtype support list ", accepted),
                 '.');

@@ -57,6 +57,7 @@ struct Parameter {
   runtime::Access access;
   bool optional;
   bool narrows;            // As cubeMathType allows.
+  bool unaligned;          // Its address may be any. The plan reaches it as bytes.
   Range ranks;             // Those for which the operator has a meaning, up to kMaxRank.
   DTypeSet kernel_dtypes;  // Those that our kernel has.
   std::span<const CardRule> card;

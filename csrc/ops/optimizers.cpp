@@ -102,9 +102,9 @@ Plan apply_adam_w_by_powers(const Tensor& var, const Tensor& m, const Tensor& v,
   return plan;
 }
 
-Plan apply_adam(const Tensor& var, const Tensor& m, const Tensor& v, const Tensor& beta1_power, const Tensor& beta2_power,
-                const Tensor& lr, const Tensor& beta1, const Tensor& beta2, const Tensor& epsilon, const Tensor& grad,
-                bool use_nesterov) {
+Plan apply_adam(const Tensor& var, const Tensor& m, const Tensor& v, const Tensor& beta1_power,
+                const Tensor& beta2_power, const Tensor& lr, const Tensor& beta1,
+                const Tensor& beta2, const Tensor& epsilon, const Tensor& grad, bool use_nesterov) {
   for (const Tensor& each : {m, v, grad}) require_shape(each, var.shape);
   Plan plan;
   const auto number = [&](const Tensor& given) {
@@ -116,26 +116,30 @@ Plan apply_adam(const Tensor& var, const Tensor& m, const Tensor& v, const Tenso
   const Tensor rate = number(lr);
   const Tensor first = number(beta1_power);
   const Tensor second = number(beta2_power);
-  for (const Tensor& power : {first, second}) plan.append(map<"sub">(DType::Float, power, Scalar(1.0), power));
+  for (const Tensor& power : {first, second})
+    plan.append(map<"sub">(DType::Float, power, Scalar(1.0), power));
   plan.append(map<"sqrt">(DType::Float, second, second));
   plan.append(map<"mul">(DType::Float, rate, rate, second));
   plan.append(map<"div">(DType::Float, rate, rate, first));
-  for_each_block(plan, var.shape, 2, [=, keep1 = number(beta1), keep2 = number(beta2), floor = number(epsilon)](const Block& block) {
-    Plan part;
-    const Tensor step = part.scratch(DType::Float, block.sizes);
-    const Tensor spread = part.scratch(DType::Float, block.sizes);
-    part.append(map<"lerp">(DType::Float, step, block(grad), block(m), keep1));
-    part.copy(block(m), step);
-    if (use_nesterov) part.append(map<"lerp">(DType::Float, step, block(grad), step, keep1));
-    part.append(map<"square">(DType::Float, spread, block(grad)));
-    part.append(map<"lerp">(DType::Float, spread, spread, block(v), keep2));
-    part.copy(block(v), spread);
-    part.append(map<"sqrt">(DType::Float, spread, spread));
-    part.append(map<"add">(DType::Float, spread, spread, floor));
-    part.append(map<"div">(DType::Float, step, step, spread));
-    part.append(map<"sub_scaled">(DType::Float, block(var), block(var), step, rate));
-    return part;
-  });
+  for_each_block(plan, var.shape, 2,
+                 [=, keep1 = number(beta1), keep2 = number(beta2),
+                  floor = number(epsilon)](const Block& block) {
+                   Plan part;
+                   const Tensor step = part.scratch(DType::Float, block.sizes);
+                   const Tensor spread = part.scratch(DType::Float, block.sizes);
+                   part.append(map<"lerp">(DType::Float, step, block(grad), block(m), keep1));
+                   part.copy(block(m), step);
+                   if (use_nesterov)
+                     part.append(map<"lerp">(DType::Float, step, block(grad), step, keep1));
+                   part.append(map<"square">(DType::Float, spread, block(grad)));
+                   part.append(map<"lerp">(DType::Float, spread, spread, block(v), keep2));
+                   part.copy(block(v), spread);
+                   part.append(map<"sqrt">(DType::Float, spread, spread));
+                   part.append(map<"add">(DType::Float, spread, spread, floor));
+                   part.append(map<"div">(DType::Float, step, step, spread));
+                   part.append(map<"sub_scaled">(DType::Float, block(var), block(var), step, rate));
+                   return part;
+                 });
   return plan;
 }
 

@@ -15,7 +15,8 @@ void PageTable::check(int64_t sequence, int64_t first, int64_t count) const {
 }
 
 int64_t PageTable::page(int64_t sequence, int64_t column) const {
-  const int64_t page = table_.as<int32_t>()[sequence * table_.strides[0] + column * table_.strides[1]];
+  const int64_t page =
+      table_.as<int32_t>()[sequence * table_.strides[0] + column * table_.strides[1]];
   if (page >= 0 && page < pages_) return page;
   fail(Status::KernelFault, name_, '[', sequence, ", ", column, "] is ", page,
        ", but the cache has ", pages_, " blocks.");

@@ -140,6 +140,12 @@ class Plan {
   void may_repeat(const Tensor& output) { repeating_ |= bit_of(output.slot); }
   bool may_repeat_in(int slot) const { return (repeating_ & bit_of(slot)) != 0; }
 
+  // Says that two outputs may overlap. What they then hold is not specified.
+  void may_overlap(const Tensor& a, const Tensor& b) { sharing_ = bit_of(a.slot) | bit_of(b.slot); }
+  bool may_share(int a, int b) const {
+    return sharing_ != 0 && sharing_ == (bit_of(a) | bit_of(b));
+  }
+
   // Says that `output` is given at its largest. A step then sets its true shape.
   std::shared_ptr<ResultShape> resizes(const Tensor& output);
   std::span<const Resized> resized() const { return resized_; }
@@ -158,6 +164,7 @@ class Plan {
   std::vector<int> ignored_;
   uint64_t in_place_ = 0;
   uint64_t repeating_ = 0;
+  uint64_t sharing_ = 0;
   std::vector<Resized> resized_;
   int scratch_slot_ = 0;  // Negative once it has scratch, and unlike that of any plan around it.
   uint64_t scratch_bytes_ = 0;

@@ -2,7 +2,9 @@
 
 #include <limits>
 
-#include "ops/checks.h"
+#include "ops/blocks.h"
+#include "ops/elementwise.h"
+#include "ops/fill.plans.h"
 #include "ops/pooling.plans.h"
 
 namespace hostnpu::ops {
@@ -25,11 +27,11 @@ int64_t setting(std::string_view name, Ints values, int axis, int64_t least) {
   return value;
 }
 
-// The geometry of one call, and the steps that its four operators are made of.
-class MaxPool {
+// The geometry of one call, and the steps that max pooling is made of.
+class Pooling {
  public:
-  MaxPool(const Tensor& self, Ints kernel_size, Ints stride, Ints padding, Ints dilation,
-          bool ceil_mode)
+  Pooling(const Tensor& self, Ints kernel_size, Ints stride, Ints padding, Ints dilation,
+          bool ceil_mode, bool limits_padding = true)
       : self_(self) {
     const int rank = self.rank();
     if ((rank != 3 && rank != 4) || self.shape.slice(rank - 3, rank).product() == 0) {
@@ -43,6 +45,10 @@ class MaxPool {
       window.stride = stride.empty() ? window.taps : setting("stride", stride, axis, 1);
       window.padding = setting("padding", padding, axis, 0);
       window.dilation = setting("dilation", dilation, axis, 1);
+      if (limits_padding && window.padding > window.taps / 2) {
+        refuse("padding is ", window.padding, ", but must be at most half of kernelSize, ",
+               window.taps, '.');
+      }
       window.output = count_windows(window, ceil_mode);
     }
     if (windows_.rows.input * windows_.columns.input > kLargestIndex) {
@@ -97,10 +103,6 @@ class MaxPool {
  private:
   // With ceilMode a last window may run over the edge, but not start beyond the input.
   static int64_t count_windows(const kernels::WindowAxis& axis, bool ceil_mode) {
-    if (axis.padding > axis.taps / 2) {
-      refuse("padding is ", axis.padding, ", but must be at most half of kernelSize, ", axis.taps,
-             '.');
-    }
     const int64_t span = (axis.taps - 1) * axis.dilation + 1;
     const int64_t room = axis.input + 2 * axis.padding - span + (ceil_mode ? axis.stride - 1 : 0);
     if (room < 0) {
@@ -128,14 +130,127 @@ class MaxPool {
   kernels::Windows windows_{};
 };
 
+// Calls visit(tap, inputs, results) for each tap of the windows. `inputs` is what the tap sees
+// inside `self`, and `results` cuts the windows for which it does so out of a tensor.
+template <class Visit>
+void for_each_tap(const kernels::Windows& windows, const Tensor& self, const Visit& visit) {
+  struct Seen {
+    int64_t first;
+    int64_t count;
+  };
+  const auto cut = [](Tensor& inputs, int axis, const kernels::WindowAxis& window, int64_t tap) {
+    const int64_t offset = window.position(0, tap);
+    const auto first_from = [&](int64_t limit) {
+      return std::clamp<int64_t>((limit - offset + window.stride - 1) / window.stride, 0,
+                                 window.output);
+    };
+    const Seen seen{first_from(0), first_from(window.input) - first_from(0)};
+    inputs =
+        inputs.narrow(axis, seen.count == 0 ? 0 : window.position(seen.first, tap), seen.count);
+    inputs.strides[axis] *= window.stride;
+    return seen;
+  };
+  const int axis = self.rank() - 2;
+  for (int64_t tap = 0; tap < windows.rows.taps * windows.columns.taps; ++tap) {
+    Tensor inputs = self;
+    const Seen rows = cut(inputs, axis, windows.rows, tap / windows.columns.taps);
+    const Seen columns = cut(inputs, axis + 1, windows.columns, tap % windows.columns.taps);
+    visit(tap, inputs, [&](const Tensor& all) {
+      return all.narrow(axis, rows.first, rows.count)
+          .narrow(axis + 1, columns.first, columns.count);
+    });
+  }
+}
+
+// What the sum of a window is divided by, along one axis.
+int64_t counted_taps(const kernels::WindowAxis& axis, int64_t window, bool counts_padding) {
+  const int64_t margin = counts_padding ? axis.padding : 0;
+  return axis.first_tap_from(window, axis.input + margin) - axis.first_tap_from(window, -margin);
+}
+
 }  // namespace
+
+Plan max_pool(const Tensor& self, Ints kernel_shape, Ints strides, int64_t /*auto_pad*/, Ints pads,
+              Ints dilations, int64_t ceil_mode, const Tensor& out) {
+  const auto symmetric = [](std::string_view name, Ints values) {
+    if (values.size() != 4) return values;
+    if (std::ranges::equal(values.first(2), values.last(2))) return values.first(2);
+    lacks(name, " is [", join(values), "], but only equal halves are implemented.");
+  };
+  constexpr std::array<int64_t, 1> kZero{0};
+  constexpr std::array<int64_t, 1> kOne{1};
+  const Pooling pool(self, kernel_shape, strides.empty() ? kOne : strides,
+                     pads.empty() ? kZero : symmetric("pads", pads),
+                     dilations.empty() ? kOne : symmetric("dilations", dilations), ceil_mode != 0);
+  Plan plan;
+  pool.forward(plan, out, pool.scratch_indices(plan));
+  return plan;
+}
+
+Plan avg_pool2d(const Tensor& self, Ints kernel, Ints stride, Ints padding, bool ceil_mode,
+                bool count_include_pad, int64_t divisor_override, const Tensor& out) {
+  const Pooling pool(self, kernel, stride, padding, std::array<int64_t, 1>{1}, ceil_mode);
+  require_shape(out, pool.out_shape());
+  const kernels::Windows windows = pool.windows();
+  Plan plan;
+  const Tensor divisors = plan.scratch(DType::Float, {windows.rows.output, windows.columns.output});
+  plan.then([=](const Memory& memory) {
+    auto* divisor = memory(divisors).as<float>();
+    for (int64_t row = 0; row < windows.rows.output; ++row) {
+      for (int64_t column = 0; column < windows.columns.output; ++column) {
+        const int64_t taps = counted_taps(windows.rows, row, count_include_pad) *
+                             counted_taps(windows.columns, column, count_include_pad);
+        *divisor++ = static_cast<float>(divisor_override != 0 ? divisor_override : taps);
+      }
+    }
+  });
+  for_each_block(
+      plan, out.shape.slice(0, out.rank() - 2), divisors.numel(), [=](const Block& block) {
+        Plan part;
+        const Tensor sums = part.scratch(DType::Float, block(out).shape);
+        part.append(inplace_zero(sums));
+        part.then([=](const Memory& memory) {
+          for_each_tap(windows, block(self),
+                       [&](int64_t /*tap*/, const Tensor& inputs, const auto& results) {
+                         memory.run(map<"add">(DType::Float, results(sums), results(sums), inputs));
+                       });
+        });
+        part.append(map<"div">(DType::Float, block(out), sums, divisors));
+        return part;
+      });
+  return plan;
+}
+
+Plan im2col(const Tensor& self, Ints kernel_size, Ints dilation, Ints padding, Ints stride,
+            const Tensor& out) {
+  const Pooling pool(self, kernel_size, stride, padding, dilation, /*ceil_mode=*/false,
+                     /*limits_padding=*/false);
+  const kernels::Windows windows = pool.windows();
+  const int channels = self.rank() - 3;
+  const int64_t taps = windows.rows.taps * windows.columns.taps;
+  Dims shape = self.shape.slice(0, channels);
+  shape.push_back(self.shape[channels] * taps);
+  shape.push_back(windows.rows.output * windows.columns.output);
+  require_shape(out, shape);
+  Dims by_tap = pool.out_shape();
+  by_tap.insert(channels + 1, taps);
+  Plan plan;
+  const Tensor columns = plan.contiguous_output(out, out.dtype).view(by_tap);
+  if (windows.rows.padding > 0 || windows.columns.padding > 0) plan.append(inplace_zero(columns));
+  plan.then([=](const Memory& memory) {
+    for_each_tap(windows, self, [&](int64_t tap, const Tensor& inputs, const auto& results) {
+      kernels::copy(memory(results(columns.select(channels + 1, tap))), memory(inputs));
+    });
+  });
+  return plan;
+}
 
 Plan max_pool2d_with_indices(const Tensor& self, Ints kernel_size, Ints stride, Ints padding,
                              Ints dilation, bool ceil_mode, const Tensor& out,
                              const Tensor& indices) {
-  const MaxPool pool(self, kernel_size, stride, padding, dilation, ceil_mode);
+  const Pooling pool(self, kernel_size, stride, padding, dilation, ceil_mode);
   Plan plan;
-  pool.forward(plan, out, MaxPool::output(plan, indices, pool.out_shape(), DType::Int32));
+  pool.forward(plan, out, Pooling::output(plan, indices, pool.out_shape(), DType::Int32));
   return plan;
 }
 
@@ -143,17 +258,17 @@ Plan max_pool2d_with_indices_backward(const Tensor& grad_output, const Tensor& s
                                       const Tensor& indices, Ints kernel_size, Ints stride,
                                       Ints padding, Ints dilation, bool ceil_mode,
                                       const Tensor& grad_input) {
-  const MaxPool pool(self, kernel_size, stride, padding, dilation, ceil_mode);
+  const Pooling pool(self, kernel_size, stride, padding, dilation, ceil_mode);
   Plan plan;
-  pool.backward(plan, grad_output, MaxPool::input(plan, indices, pool.out_shape()), grad_input);
+  pool.backward(plan, grad_output, Pooling::input(plan, indices, pool.out_shape()), grad_input);
   return plan;
 }
 
 Plan max_pool2d_with_mask(const Tensor& self, Ints kernel_size, Ints stride, Ints padding,
                           Ints dilation, bool ceil_mode, const Tensor& out, const Tensor& mask) {
-  const MaxPool pool(self, kernel_size, stride, padding, dilation, ceil_mode);
+  const Pooling pool(self, kernel_size, stride, padding, dilation, ceil_mode);
   Plan plan;
-  const Tensor flags = MaxPool::output(plan, mask, pool.mask_shape(), DType::Int8);
+  const Tensor flags = Pooling::output(plan, mask, pool.mask_shape(), DType::Int8);
   const Tensor indices = pool.scratch_indices(plan);
   pool.forward(plan, out, indices);
   plan.then([=, windows = pool.windows()](const Memory& memory) {
@@ -165,9 +280,9 @@ Plan max_pool2d_with_mask(const Tensor& self, Ints kernel_size, Ints stride, Int
 Plan max_pool2d_with_mask_backward(const Tensor& grad_output, const Tensor& self,
                                    const Tensor& mask, Ints kernel_size, Ints stride, Ints padding,
                                    Ints dilation, bool ceil_mode, const Tensor& grad_input) {
-  const MaxPool pool(self, kernel_size, stride, padding, dilation, ceil_mode);
+  const Pooling pool(self, kernel_size, stride, padding, dilation, ceil_mode);
   Plan plan;
-  const Tensor flags = MaxPool::input(plan, mask, pool.mask_shape());
+  const Tensor flags = Pooling::input(plan, mask, pool.mask_shape());
   const Tensor indices = pool.scratch_indices(plan);
   plan.then([=, windows = pool.windows()](const Memory& memory) {
     kernels::mask_to_indices(memory(indices), memory(flags), windows);

@@ -12,10 +12,12 @@ struct IntegerTerms {
   OptionalTensor offset{};
 };
 
-Plan integer_linear(const Tensor& x, const Tensor& weight, const IntegerTerms& terms, const Tensor& out);
+Plan integer_linear(const Tensor& x, const Tensor& weight, const IntegerTerms& terms,
+                    const Tensor& out);
 
 // out = x @ ((weight + offset) * scale) + bias. A `group` of 0 is all the rows of the weight.
-Plan weight_quantized_linear(const Tensor& x, const Tensor& weight, const Tensor& scale, const OptionalTensor& offset,
-                             const OptionalTensor& bias, int64_t group, const Tensor& out);
+Plan weight_quantized_linear(const Tensor& x, const Tensor& weight, const Tensor& scale,
+                             const OptionalTensor& offset, const OptionalTensor& bias,
+                             int64_t group, const Tensor& out);
 
 }  // namespace hostnpu::ops

@@ -131,4 +131,11 @@ Plan linalg_vector_norm(const Tensor& self, const Scalar& ord, std::span<const i
   return Plan(reduce_step(Reduction::Norm, dtype, self, axes, keep_dim, out, single ? 1 : order));
 }
 
+Plan norm(const Tensor& self, const Scalar& p, std::span<const int64_t> dims, bool keep_dim,
+          const Tensor& out) {
+  if (promote(self.dtype, out.dtype) != out.dtype)
+    lacks("An out that is narrower than self is not implemented.");
+  return linalg_vector_norm(self, p, dims, keep_dim, out.dtype, out);
+}
+
 }  // namespace hostnpu::ops

@@ -13,9 +13,11 @@ namespace hostnpu::ops {
 namespace {
 
 // For each pair, the row of positions that it follows.
-std::vector<int64_t> rows_by_pair(std::span<const int64_t> sections, int64_t rows, int64_t pairs, bool in_turns) {
+std::vector<int64_t> rows_by_pair(std::span<const int64_t> sections, int64_t rows, int64_t pairs,
+                                  bool in_turns) {
   std::vector<int64_t> result;
-  for (int64_t row = 0; row < std::ssize(sections) && sections[row] >= 0 && sections[row] <= pairs; ++row) {
+  for (int64_t row = 0; row < std::ssize(sections) && sections[row] >= 0 && sections[row] <= pairs;
+       ++row) {
     result.insert(result.end(), sections[row], row);
   }
   if (std::ssize(sections) != rows || std::ssize(result) != pairs) {
@@ -29,7 +31,8 @@ std::vector<int64_t> rows_by_pair(std::span<const int64_t> sections, int64_t row
 }
 
 // [token, cosines and then sines] for some tokens.
-Tensor look_up_angles(Plan& part, const Tensor& positions, const Tensor& cache, const std::vector<int64_t>& rows) {
+Tensor look_up_angles(Plan& part, const Tensor& positions, const Tensor& cache,
+                      const std::vector<int64_t>& rows) {
   const int64_t tokens = positions.shape.back();
   const Tensor table = part.scratch(cache.dtype, {tokens, cache.shape[1]});
   if (positions.rank() == 1) {
@@ -59,14 +62,16 @@ Plan interleave_rope(const Tensor& x, const Tensor& cos, const Tensor& sin, cons
   require_shape(out, x.shape);
   const Tensor even = pair_member(x, 0, true);
   const Tensor odd = pair_member(x, 1, true);
-  const auto half = [](const Tensor& tensor, int member) { return pair_member(tensor, member, false); };
+  const auto half = [](const Tensor& tensor, int member) {
+    return pair_member(tensor, member, false);
+  };
   Plan plan = map<"rotate_first">(x.dtype, half(out, 0), even, odd, half(cos, 0), half(sin, 0));
   plan.append(map<"rotate_second">(x.dtype, half(out, 1), even, odd, half(cos, 1), half(sin, 1)));
   return plan;
 }
 
-Plan apply_rotary_pos_emb_v2(const Tensor& query, const Tensor& key, const Tensor& cos, const Tensor& sin,
-                             int64_t layout, std::string_view rotary_mode) {
+Plan apply_rotary_pos_emb_v2(const Tensor& query, const Tensor& key, const Tensor& cos,
+                             const Tensor& sin, int64_t layout, std::string_view rotary_mode) {
   if (rotary_mode == "quarter") lacks("rotaryMode 'quarter' is not implemented.");
   if (!rotary_mode.empty() && rotary_mode != "half" && rotary_mode != "interleave") {
     refuse("rotaryMode is '", rotary_mode, "', but must be 'half', 'interleave' or 'quarter'.");
@@ -75,7 +80,8 @@ Plan apply_rotary_pos_emb_v2(const Tensor& query, const Tensor& key, const Tenso
   const int heads = layout == 3 ? 1 : rank - 2;
   for (const Tensor& each : {query, key, cos}) {
     if (each.rank() == rank) continue;
-    refuse(each.name, " has shape ", each.shape, ", but must have ", rank, " axes in layout ", layout, '.');
+    refuse(each.name, " has shape ", each.shape, ", but must have ", rank, " axes in layout ",
+           layout, '.');
   }
   Dims shape = query.shape;
   shape[heads] = key.shape[heads];
@@ -107,16 +113,20 @@ Plan rope_with_sin_cos_cache_v2(const Tensor& positions, const Tensor& query, co
   const int64_t tokens = positions.shape.back();
   const int64_t rotary = cos_sin_cache.shape[1];
   require_even_axis(cos_sin_cache, 1);
-  if (head_size < std::max<int64_t>(rotary, 1) || query.shape[1] % head_size != 0 || key.shape[1] % head_size != 0) {
-    refuse("headSize is ", head_size, ", but must divide the widths of query and key, ", query.shape[1], " and ",
-           key.shape[1], ", and be at least that of cosSinCache, ", rotary, '.');
+  if (head_size < std::max<int64_t>(rotary, 1) || query.shape[1] % head_size != 0 ||
+      key.shape[1] % head_size != 0) {
+    refuse("headSize is ", head_size, ", but must divide the widths of query and key, ",
+           query.shape[1], " and ", key.shape[1], ", and be at least that of cosSinCache, ", rotary,
+           '.');
   }
   require_shape(query, {tokens, query.shape[1]});
   require_shape(key, {tokens, key.shape[1]});
   require_shape(query_out, query.shape);
   require_shape(key_out, key.shape);
-  const std::vector<int64_t> rows = positions.rank() == 1 ? std::vector<int64_t>()
-      : rows_by_pair(mrope_section, positions.shape[0], rotary / 2, cache_mode == 1);
+  const std::vector<int64_t> rows =
+      positions.rank() == 1
+          ? std::vector<int64_t>()
+          : rows_by_pair(mrope_section, positions.shape[0], rotary / 2, cache_mode == 1);
   const auto heads_of = [=](const Tensor& tensor) {
     Tensor view = tensor.unsqueeze(1);
     view.shape = {tensor.shape[0], tensor.shape[1] / head_size, head_size};
@@ -151,7 +161,8 @@ Plan rope_with_sin_cos_cache_v2(const Tensor& positions, const Tensor& query, co
 
 Plan rotary_embedding(const Tensor& positions, const Tensor& query, const Tensor& key,
                       const Tensor& cos_sin_cache, int64_t head_size, bool is_neox_style) {
-  return rope_with_sin_cos_cache_v2(positions, query, key, cos_sin_cache, {}, head_size, is_neox_style, 0, query, key);
+  return rope_with_sin_cos_cache_v2(positions, query, key, cos_sin_cache, {}, head_size,
+                                    is_neox_style, 0, query, key);
 }
 
 }  // namespace hostnpu::ops

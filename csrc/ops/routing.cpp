@@ -1,4 +1,5 @@
-// Mixture of experts in inference: the copies of the tokens in the order of their experts, and back.
+// Mixture of experts in inference: the copies of the tokens in the order of their experts, and
+// back.
 #include <algorithm>
 
 #include "kernels/indexing.h"
@@ -21,7 +22,8 @@ std::span<int64_t> writable(const Memory& memory, const Tensor& scratch) {
 enum class Counting : uint8_t { Running, Plain, Pairs };
 
 // `experts` count from the start of the range, and those outside it equal `range`.
-void count_tokens(std::span<int64_t> out, std::span<const int64_t> experts, int64_t first, int64_t range, Counting counting) {
+void count_tokens(std::span<int64_t> out, std::span<const int64_t> experts, int64_t first,
+                  int64_t range, Counting counting) {
   std::vector<int64_t> counts(range + 1);
   for (const int64_t expert : experts) ++counts[expert];
   std::ranges::fill(out, 0);
@@ -37,8 +39,9 @@ void count_tokens(std::span<int64_t> out, std::span<const int64_t> experts, int6
 }
 
 // Quantises each copy of a token, after the smoothing of its expert.
-void quantize_copies(Plan& plan, const Tensor& x, const Tensor& tokens, const OptionalTensor& smooth, const Tensor& experts,
-                     const Tensor& out, const Tensor& scale) {
+void quantize_copies(Plan& plan, const Tensor& x, const Tensor& tokens,
+                     const OptionalTensor& smooth, const Tensor& experts, const Tensor& out,
+                     const Tensor& scale) {
   for_each_block(plan, tokens.shape, 3 * x.shape[1], [=](const Block& block) {
     Plan part;
     const Tensor rows = part.scratch(x.dtype, block(out).shape);
@@ -46,7 +49,8 @@ void quantize_copies(Plan& plan, const Tensor& x, const Tensor& tokens, const Op
     part.append(embedding(x, block(tokens), rows));
     if (smooth) {
       const Tensor owners = part.scratch(DType::Int64, block.sizes);
-      part.append(map<"clamp_max">(DType::Int64, owners, block(experts), Scalar(smooth->shape[0] - 1)));
+      part.append(
+          map<"clamp_max">(DType::Int64, owners, block(experts), Scalar(smooth->shape[0] - 1)));
       part.append(embedding(*smooth, owners, values));
       part.append(map<"mul">(DType::Float, values, values, rows));
     } else {
@@ -59,8 +63,9 @@ void quantize_copies(Plan& plan, const Tensor& x, const Tensor& tokens, const Op
 
 }  // namespace
 
-Plan moe_init_routing(const Tensor& x, const Tensor& row_idx, const Tensor& expert_idx, int64_t active_num,
-                      const Tensor& expanded_x, const Tensor& expanded_row_idx, const Tensor& expanded_expert_idx) {
+Plan moe_init_routing(const Tensor& x, const Tensor& row_idx, const Tensor& expert_idx,
+                      int64_t active_num, const Tensor& expanded_x, const Tensor& expanded_row_idx,
+                      const Tensor& expanded_expert_idx) {
   const int64_t tokens = x.shape[0];
   require_shape(expert_idx, {tokens, expert_idx.shape[1]});
   require_shape(row_idx, expert_idx.shape);
@@ -68,7 +73,9 @@ Plan moe_init_routing(const Tensor& x, const Tensor& row_idx, const Tensor& expe
   require_shape(expanded_x, {std::min(tokens, active_num) * expert_idx.shape[1], x.shape[1]});
   require_shape(expanded_row_idx, {copies});
   require_shape(expanded_expert_idx, {copies});
-  Plan plan([=](const Memory& memory) { kernels::check_indices(memory(row_idx), kernels::IndexedAxis{0, copies, 1}); });
+  Plan plan([=](const Memory& memory) {
+    kernels::check_indices(memory(row_idx), kernels::IndexedAxis{0, copies, 1});
+  });
   const Tensor experts = plan.contiguous(expert_idx, DType::Int64);
   const Tensor rows = plan.contiguous(row_idx, DType::Int64);
   const Tensor sources = plan.scratch(DType::Int64, {copies});
@@ -93,18 +100,24 @@ Plan moe_init_routing(const Tensor& x, const Tensor& row_idx, const Tensor& expe
   return plan;
 }
 
-Plan moe_init_routing_v3(const Tensor& x, const Tensor& expert_idx, const OptionalTensor& scale, int64_t active_num,
-                         int64_t expert_num, int64_t expert_tokens_num_type, bool expert_tokens_num_flag, int64_t quant_mode,
-                         std::span<const int64_t> active_expert_range, int64_t row_idx_type, const Tensor& expanded_x,
-                         const Tensor& expanded_row_idx, const OptionalTensor& expert_tokens, const OptionalTensor& expanded_scale) {
+Plan moe_init_routing_v3(const Tensor& x, const Tensor& expert_idx, const OptionalTensor& scale,
+                         int64_t active_num, int64_t expert_num, int64_t expert_tokens_num_type,
+                         bool expert_tokens_num_flag, int64_t quant_mode,
+                         std::span<const int64_t> active_expert_range, int64_t row_idx_type,
+                         const Tensor& expanded_x, const Tensor& expanded_row_idx,
+                         const OptionalTensor& expert_tokens,
+                         const OptionalTensor& expanded_scale) {
   constexpr int64_t kMostExperts = 10240;
-  if (quant_mode != -1 && quant_mode != 1) lacks("quantMode is ", quant_mode, ", but only -1 and 1 are implemented.");
+  if (quant_mode != -1 && quant_mode != 1)
+    lacks("quantMode is ", quant_mode, ", but only -1 and 1 are implemented.");
   const int64_t all = expert_num > 0 || expert_tokens_num_flag ? expert_num : kMostExperts;
   const int64_t first = active_expert_range.empty() ? 0 : active_expert_range.front();
   const int64_t last = active_expert_range.empty() ? all : active_expert_range.back();
-  if (all > kMostExperts || first < 0 || last <= first || last > all || (!active_expert_range.empty() && active_expert_range.size() != 2)) {
-    refuse("expertNum is ", expert_num, " and activeExpertRange is [", join(active_expert_range), "], but the first must be from 1 to ",
-           kMostExperts, ", and the second empty, or a start and an end within it.");
+  if (all > kMostExperts || first < 0 || last <= first || last > all ||
+      (!active_expert_range.empty() && active_expert_range.size() != 2)) {
+    refuse("expertNum is ", expert_num, " and activeExpertRange is [", join(active_expert_range),
+           "], but the first must be from 1 to ", kMostExperts,
+           ", and the second empty, or a start and an end within it.");
   }
   const int64_t range = last - first;
   const int64_t k = expert_idx.shape[1];
@@ -114,7 +127,8 @@ Plan moe_init_routing_v3(const Tensor& x, const Tensor& expert_idx, const Option
   require_shape(expanded_x, {kept, x.shape[1]});
   require_dtype(expanded_x, quant_mode == 1 ? DType::Int8 : x.dtype);
   require_shape(expanded_row_idx, {copies});
-  if (scale && quant_mode == 1) require_shape(*scale, {scale->shape[0] == 1 ? 1 : range, x.shape[1]});
+  if (scale && quant_mode == 1)
+    require_shape(*scale, {scale->shape[0] == 1 ? 1 : range, x.shape[1]});
   if (scale && quant_mode != 1) require_shape(*scale, {x.shape[0]});
   const auto counting = static_cast<Counting>(expert_tokens_num_type);
 
@@ -150,12 +164,14 @@ Plan moe_init_routing_v3(const Tensor& x, const Tensor& expert_idx, const Option
   const Tensor tokens = sources.narrow(0, 0, kept);
   if (expanded_scale) plan.append(inplace_zero(*expanded_scale));
   const auto scales = [&] {
-    const Tensor& given = require_given(expanded_scale, "expandedScale", "with a scale or quantMode 1");
+    const Tensor& given =
+        require_given(expanded_scale, "expandedScale", "with a scale or quantMode 1");
     if (given.shape != Dims{copies}) require_shape(given, {kept});
     return given.narrow(0, 0, kept);
   };
   if (quant_mode == 1) {
-    quantize_copies(plan, x, tokens, scale, experts.view({copies}).narrow(0, 0, kept), expanded_x, scales());
+    quantize_copies(plan, x, tokens, scale, experts.view({copies}).narrow(0, 0, kept), expanded_x,
+                    scales());
     return plan;
   }
   plan.append(embedding(x, tokens, expanded_x));
@@ -163,13 +179,18 @@ Plan moe_init_routing_v3(const Tensor& x, const Tensor& expert_idx, const Option
   return plan;
 }
 
-Plan moe_finalize_routing_v2(const Tensor& expanded_x, const Tensor& expanded_row_idx, const OptionalTensor& skip1,
-                             const OptionalTensor& skip2, const OptionalTensor& bias, const OptionalTensor& scales,
-                             const OptionalTensor& expert_idx, int64_t drop_pad_mode, const Tensor& out) {
-  if (drop_pad_mode % 2 == 1) lacks("dropPadMode is ", drop_pad_mode, ", but only 0 and 2 are implemented.");
-  if (expanded_x.rank() != 2) require_shape(expanded_x, {expanded_row_idx.numel(), expanded_x.shape.back()});
+Plan moe_finalize_routing_v2(const Tensor& expanded_x, const Tensor& expanded_row_idx,
+                             const OptionalTensor& skip1, const OptionalTensor& skip2,
+                             const OptionalTensor& bias, const OptionalTensor& scales,
+                             const OptionalTensor& expert_idx, int64_t drop_pad_mode,
+                             const Tensor& out) {
+  if (drop_pad_mode % 2 == 1)
+    lacks("dropPadMode is ", drop_pad_mode, ", but only 0 and 2 are implemented.");
+  if (expanded_x.rank() != 2)
+    require_shape(expanded_x, {expanded_row_idx.numel(), expanded_x.shape.back()});
   const int64_t tokens = scales ? scales->shape[0] : out.shape[0];
-  const int64_t k = scales ? scales->shape[1] : expanded_row_idx.numel() / std::max<int64_t>(tokens, 1);
+  const int64_t k =
+      scales ? scales->shape[1] : expanded_row_idx.numel() / std::max<int64_t>(tokens, 1);
   const int64_t width = expanded_x.shape[1];
   require_shape(expanded_row_idx, {tokens * k});
   for (const OptionalTensor& each : {skip1, skip2, OptionalTensor(out)}) {
@@ -181,7 +202,8 @@ Plan moe_finalize_routing_v2(const Tensor& expanded_x, const Tensor& expanded_ro
   }
   Plan plan;
   const Tensor listed = plan.contiguous(expanded_row_idx, DType::Int32);
-  const Tensor rows = drop_pad_mode == 0 ? listed.view({k, tokens}).transpose(0, 1) : listed.view({tokens, k});
+  const Tensor rows =
+      drop_pad_mode == 0 ? listed.view({k, tokens}).transpose(0, 1) : listed.view({tokens, k});
   for_each_block(plan, {tokens}, 2 * k * width, [=](const Block& block) {
     Plan part;
     const Tensor within = part.scratch(DType::Int32, block(rows).shape);
@@ -210,14 +232,19 @@ Plan moe_finalize_routing_v2(const Tensor& expanded_x, const Tensor& expanded_ro
   return plan;
 }
 
-Plan moe_compute_expert_tokens(const Tensor& sorted_experts, int64_t num_experts, const Tensor& out) {
+Plan moe_compute_expert_tokens(const Tensor& sorted_experts, int64_t num_experts,
+                               const Tensor& out) {
   require_shape(out, {num_experts});
-  Plan plan([=](const Memory& memory) { kernels::check_indices(memory(sorted_experts), kernels::IndexedAxis{0, num_experts, 1}); });
+  Plan plan([=](const Memory& memory) {
+    kernels::check_indices(memory(sorted_experts), kernels::IndexedAxis{0, num_experts, 1});
+  });
   const Tensor experts = plan.scratch(DType::Int64, sorted_experts.shape);
   const Tensor ends = plan.contiguous_output(out, DType::Int64);
-  plan.append(map<"clamp">(DType::Int64, experts, sorted_experts, Scalar(int64_t{0}), Scalar(num_experts)));
+  plan.append(
+      map<"clamp">(DType::Int64, experts, sorted_experts, Scalar(int64_t{0}), Scalar(num_experts)));
   plan.then([=](const Memory& memory) {
-    count_tokens(writable(memory, ends), integers(memory, experts), 0, num_experts, Counting::Running);
+    count_tokens(writable(memory, ends), integers(memory, experts), 0, num_experts,
+                 Counting::Running);
   });
   return plan;
 }

@@ -46,7 +46,8 @@ Plan softmax(const Tensor& self, int64_t dim, const Tensor& out) {
   return forward(self, dim, out, /*logarithmic=*/false);
 }
 
-Plan scaled_masked_softmax(const Tensor& self, const Tensor& mask, double scale, const Tensor& out) {
+Plan scaled_masked_softmax(const Tensor& self, const Tensor& mask, double scale,
+                           const Tensor& out) {
   constexpr double kMaskedScore = -10000;
   require_broadcasts_to(mask, self);
   require_shape(out, self.shape);
@@ -55,14 +56,16 @@ Plan scaled_masked_softmax(const Tensor& self, const Tensor& mask, double scale,
     Plan part;
     const Tensor scores = part.scratch(DType::Float, block(self).shape);
     part.append(map<"mul">(DType::Float, scores, block(self), Scalar(scale)));
-    part.append(map<"where">(DType::Float, scores, block(mask.with_rank(4)), Scalar(kMaskedScore), scores));
+    part.append(
+        map<"where">(DType::Float, scores, block(mask.with_rank(4)), Scalar(kMaskedScore), scores));
     part.append(softmax(scores, -1, block(out)));
     return part;
   });
   return plan;
 }
 
-Plan scaled_masked_softmax_backward(const Tensor& y_grad, const Tensor& y, const Tensor& mask, double scale, const Tensor& out) {
+Plan scaled_masked_softmax_backward(const Tensor& y_grad, const Tensor& y, const Tensor& mask,
+                                    double scale, const Tensor& out) {
   require_broadcasts_to(mask, y);
   require_shape(y_grad, y.shape);
   require_shape(out, y.shape);
@@ -72,7 +75,30 @@ Plan scaled_masked_softmax_backward(const Tensor& y_grad, const Tensor& y, const
     const Tensor grads = part.scratch(DType::Float, block(y).shape);
     part.append(softmax_backward(block(y_grad), block(y), -1, grads));
     part.append(map<"mul">(DType::Float, grads, grads, Scalar(scale)));
-    part.append(map<"where">(DType::Float, block(out), block(mask.with_rank(4)), Scalar(0.0), grads));
+    part.append(
+        map<"where">(DType::Float, block(out), block(mask.with_rank(4)), Scalar(0.0), grads));
+    return part;
+  });
+  return plan;
+}
+
+Plan softmax_cross_entropy_with_logits(const Tensor& features, const Tensor& labels,
+                                       const Tensor& loss, const Tensor& backprop) {
+  const Dims rows = features.shape.slice(0, features.rank() - 1);
+  require_shape(labels, features.shape);
+  require_shape(backprop, features.shape);
+  require_shape(loss, rows);
+  Plan plan;
+  for_each_block(plan, rows, 2 * features.shape.back(), [=](const Block& block) {
+    Plan part;
+    const Tensor logs = part.scratch(DType::Float, block(features).shape);
+    const Tensor terms = part.scratch(DType::Float, logs.shape);
+    part.append(log_softmax(block(features), -1, logs));
+    part.append(map<"neg">(DType::Float, terms, logs));
+    part.append(map<"mul">(DType::Float, terms, terms, block(labels)));
+    sum_into(part, block(loss).unsqueeze(rows.size()), terms, /*accumulates=*/false);
+    part.append(map<"exp">(DType::Float, logs, logs));
+    part.append(map<"sub">(DType::Float, block(backprop), logs, block(labels)));
     return part;
   });
   return plan;

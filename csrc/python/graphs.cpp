@@ -47,7 +47,8 @@ class ExternalEvent {
 };
 
 at::Tensor weak_alias(const at::Tensor& tensor) {
-  TORCH_CHECK(tensor.is_privateuseone(), "Expected an npu tensor, but got one on ", tensor.device());
+  TORCH_CHECK(tensor.is_privateuseone(), "Expected an npu tensor, but got one on ",
+              tensor.device());
   return at::for_blob(tensor.mutable_data_ptr(), tensor.sizes())
       .strides(tensor.strides())
       .options(tensor.options())
@@ -88,7 +89,8 @@ void bind_updates(py::module_& module) {
 
   const py::class_<TaskGroupHandle> handle(module, "TaskGroupHandle");
   module.def("begin_task_group", wrap_pybind_function_no_gil([](c10::Stream stream) {
-               check(aclmdlRICaptureTaskGrpBegin(acl_stream(stream)), "aclmdlRICaptureTaskGrpBegin");
+               check(aclmdlRICaptureTaskGrpBegin(acl_stream(stream)),
+                     "aclmdlRICaptureTaskGrpBegin");
              }));
   module.def("end_task_group", wrap_pybind_function_no_gil([](c10::Stream stream) {
                TaskGroupHandle group;

@@ -33,7 +33,8 @@ py::dict describe_segment(const std::vector<Block>& blocks) {
   const Block& first = blocks.front();
   return py::dict("device"_a = first.device, "stream"_a = first.stream,
                   "address"_a = reinterpret_cast<uintptr_t>(first.address),
-                  "segment_type"_a = first.small ? "small" : "large", "segment_pool_id"_a = py::make_tuple(0, first.pool), "total_size"_a = total,
+                  "segment_type"_a = first.small ? "small" : "large",
+                  "segment_pool_id"_a = py::make_tuple(0, first.pool), "total_size"_a = total,
                   "allocated_size"_a = allocated, "active_size"_a = active,
                   "requested_size"_a = requested, "blocks"_a = described);
 }

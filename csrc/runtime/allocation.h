@@ -37,7 +37,7 @@ struct Allocation {
   Arena* arena = nullptr;
   int references = 0;
   History history{};
-  std::map<size_t, Mapping> mappings{};  // Of a reserved range, by offset.
+  std::map<size_t, Mapping> mappings{};                           // Of a reserved range, by offset.
   std::map<size_t, std::shared_ptr<CapturedAddress>> captured{};  // By offset, until freed.
 
   size_t offset_of(const void* address) const {

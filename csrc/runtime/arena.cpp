@@ -13,7 +13,7 @@
 namespace hostnpu::runtime {
 namespace {
 
-constexpr size_t kDeviceAlignment = 64;
+constexpr size_t kDeviceAlignment = 512;  // Assumed. llama.cpp relies on 128.
 constexpr size_t kSmallestChunk = 32 * kMiB;
 constexpr size_t kLargestSharedChunk = 4 * kGiB;
 // Before and after a chunk, so that an address just outside it is never taken for the host's.

@@ -65,7 +65,8 @@ void take_graph_stream(const Lock& lock, int device) {
   Device& state = device_state(lock, device);
   if (state.streams + state.graph_streams >= kMaxStreamsWithGraphs) {
     fail(Status::NoStreamResource, "the streams and graphs of device ", device, " hold all ",
-         kMaxStreamsWithGraphs, " streams. Each graph holds one, and one more for each stream that ",
+         kMaxStreamsWithGraphs,
+         " streams. Each graph holds one, and one more for each stream that ",
          "joined its capture. Capture fewer graphs, or destroy some");
   }
   ++state.graph_streams;

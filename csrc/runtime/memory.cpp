@@ -6,6 +6,7 @@
 #include "runtime/host_memory.h"
 #include "runtime/limits.h"
 #include "runtime/race/pinned_watch.h"
+#include "runtime/recording.h"
 #include "runtime/settings.h"
 
 namespace hostnpu::runtime {
@@ -42,6 +43,7 @@ void* allocate_device(size_t bytes, size_t padding) {
   Allocation& allocation = add_allocation(lock, Kind::Device, device, bytes, taken);
   allocation.charged = taken;
   device_state(lock, device).used_bytes += taken;
+  record_memory_use(device, device_state(lock, device).used_bytes);
   return allocation.extent.address;
 }
 
@@ -49,6 +51,7 @@ void free_device(void* address) {
   const Lock lock = lock_runtime();
   Allocation& allocation = allocation_starting_at(lock, address, Kind::Device, "aclrtMalloc");
   device_state(lock, allocation.device).used_bytes -= allocation.charged;
+  record_memory_use(allocation.device, device_state(lock, allocation.device).used_bytes);
   remove_allocation(lock, allocation);
 }
 

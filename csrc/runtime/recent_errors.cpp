@@ -17,11 +17,14 @@ using Text = std::array<char, kMaxMessageBytes>;
 
 thread_local Text recent{};
 thread_local Text handed_out{};
+thread_local Status last_recorded = Status::Success;
 thread_local Status last_status = Status::Success;
 
 Status record(const char* function, Status status, const char* message) {
   const bool tagged = status == Status::NullArgument || status == Status::InvalidArgument;
-  const Text older = recent;
+  // Programs initialise twice on purpose, and ignore the answer. It explains no later failure.
+  const Text older = last_recorded == Status::RepeatInitialize ? Text{} : recent;
+  last_recorded = status;
   if (std::snprintf(recent.data(), recent.size(), "%s%s: %s%s%s", tagged ? "EZ1001: " : "",
                     function, message, older[0] != '\0' ? "\n" : "", older.data()) < 0) {
     recent = older;

@@ -21,11 +21,12 @@ std::optional<Race> find_freed_memory(const Graph& graph, const SourceLine* repl
   };
   for (const Graph::Node& node : graph.nodes) node.for_each_task(look_at);
   if (first == nullptr) return std::nullopt;
-  return Race{concat("A replay of ",
-                     describe_call(first->task.name, &graph.strands.front().name, first->source),
-                     " uses memory that has been freed since it was captured, and so whatever "
-                     "lives there now. Keep the graph's inputs alive, and copy new values into them."),
-              replayed_at};
+  return Race{
+      concat("A replay of ",
+             describe_call(first->task.name, &graph.strands.front().name, first->source),
+             " uses memory that has been freed since it was captured, and so whatever "
+             "lives there now. Keep the graph's inputs alive, and copy new values into them."),
+      replayed_at};
 }
 
 // The rest of the graph still runs, so that its events and collectives are not left waiting.

@@ -69,7 +69,8 @@ struct Submitted {
 
 // Checks the operands' bounds, checks for races, traces the task, and then runs its body in the
 // stream's order: at once and on this thread, unless the stream is blocked. Never waits for that.
-// On a stream that is capturing, it only records the task. `task` need only outlive the call. `source` comes from `source_of_call`.
+// On a stream that is capturing, it only records the task. `task` need only outlive the call.
+// `source` comes from `source_of_call`.
 Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine* source = nullptr,
                  Mode mode = Mode::Run);
 

@@ -15,7 +15,15 @@ from hostnpu import _C, _checkpoints, _compile, _distributed, _watch, npu
 def register() -> None:
     torch.utils.rename_privateuse1_backend("npu")
     torch._register_device_module("npu", npu)
-    for submodule in (npu.amp, npu.graphs, npu.memory, npu.npu_config, npu.random, npu.streams, npu.utils):
+    for submodule in (
+        npu.amp,
+        npu.graphs,
+        npu.memory,
+        npu.npu_config,
+        npu.random,
+        npu.streams,
+        npu.utils,
+    ):
         sys.modules[submodule.__name__.replace("hostnpu", "torch")] = submodule
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _checkpoints.allow_vendor_format()

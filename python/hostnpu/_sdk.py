@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 from pathlib import Path
 
 PREFIX = Path(__file__).resolve().with_name("sdk")
@@ -41,6 +42,13 @@ def prefix() -> Path:
     if not (PREFIX / "lib64/libopapi.so").exists():
         raise SdkError(f"{PREFIX} has no libraries. Install hostnpu again, or run `make build`.")
     return PREFIX
+
+
+def library_path() -> str:
+    """LD_LIBRARY_PATH, with our libraries first."""
+    return os.pathsep.join(
+        filter(None, (str(prefix() / "lib64"), os.environ.get("LD_LIBRARY_PATH")))
+    )
 
 
 def call(function: str, *arguments: object) -> None:

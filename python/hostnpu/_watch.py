@@ -18,6 +18,7 @@ _observer = import_extension("_observer")
 
 
 def start() -> None:
+    os.environ.pop(report.NATIVE_VARIABLE, None)  # Below a native program, this one records itself.
     _give_findings_source_lines()
     torch.npu._lazy_call(_check_the_end_of_a_worker)
     if folder := os.environ.get(report.FOLDER_VARIABLE):

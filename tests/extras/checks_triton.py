@@ -46,7 +46,11 @@ def test_bfloat16_in_products_sums_casts_and_atomics():
         places = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)
         block = tl.load(x + places)
         tl.store(product + places, tl.dot(block, block))
-        tl.store(sums + tl.arange(0, 16), tl.sum(block, 1), (tl.arange(0, 16) >= 0) & (tl.load(flag) != 0.0))
+        tl.store(
+            sums + tl.arange(0, 16),
+            tl.sum(block, 1),
+            (tl.arange(0, 16) >= 0) & (tl.load(flag) != 0.0),
+        )
         tl.atomic_add(total, tl.max(block))
 
     x = torch.randn(16, 16).bfloat16()
@@ -71,7 +75,11 @@ def test_loaded_addresses_are_followed_and_checked():
         pointers = tl.load(table + tl.arange(0, 2)).to(tl.pointer_type(tl.float32))
         tl.store(out + tl.arange(0, 2), tl.load(pointers))
 
-    small, large, out = torch.full([1], 3.0).npu(), torch.full([1 << 22], 4.0).npu(), torch.zeros(2).npu()
+    small, large, out = (
+        torch.full([1], 3.0).npu(),
+        torch.full([1 << 22], 4.0).npu(),
+        torch.zeros(2).npu(),
+    )
     kernel[(1,)](torch.tensor([small.data_ptr(), large.data_ptr()]).npu(), out)
     assert out.tolist() == [3, 4]
     with pytest.raises(RuntimeError, match="load at 0x40 is outside"):
@@ -86,7 +94,10 @@ def test_only_what_it_touches_can_race():
     out[50:].neg_()
     x.abs()
     assert not hostnpu.findings()
-    with hostnpu.expect_findings("race"), pytest.warns(UserWarning, match="multiply_add.*may still be writing"):
+    with (
+        hostnpu.expect_findings("race"),
+        pytest.warns(UserWarning, match="multiply_add.*may still be writing"),
+    ):
         out[49:].neg_()
 
 

@@ -27,7 +27,10 @@ def test_they_are_off_by_default():
 
 @pytest.mark.parametrize(
     ("listed", "message"),
-    [("tritton", "has 'tritton', but accepts triton, vllm"), ("triton,vllm", "needs the package vllm")],
+    [
+        ("tritton", "has 'tritton', but accepts triton, vllm"),
+        ("triton,vllm", "needs the package vllm"),
+    ],
 )
 def test_a_wrong_list_stops_the_run(listed, message):
     result = run_python("-m", "hostnpu", "run", "--extras", listed, "-m", "this", check=False)
@@ -52,6 +55,8 @@ def test_a_wrong_variable_stops_the_first_use():
 def test_npu_smi_names_the_chip_where_build_scripts_look():
     environment = os.environ | {"HOSTNPU_CHIP": "Ascend910B4"}
     program = _sdk.prefix() / "bin/npu-smi"
-    text = subprocess.run([program, "info"], env=environment, capture_output=True, text=True, check=True).stdout
+    text = subprocess.run(
+        [program, "info"], env=environment, capture_output=True, text=True, check=True
+    ).stdout
     assert text.splitlines()[6].split()[2] == "910B4"
     assert "simulated" in text

@@ -199,7 +199,9 @@ def test_attention_calls_become_groups_by_themselves():
     operands, options, expected = attention_problem()
 
     def attend():
-        return torch_npu.npu_fused_infer_attention_score(*operands, **options, actual_seq_lengths_kv=[16])[0]
+        return torch_npu.npu_fused_infer_attention_score(
+            *operands, **options, actual_seq_lengths_kv=[16]
+        )[0]
 
     graph, results = captured(lambda: [attend(), attend()], auto_dispatch_capture=True)
     for lengths in ([5], [2, 9]):
@@ -213,7 +215,9 @@ def test_attention_calls_become_groups_by_themselves():
 def test_graphed_modules_train_like_the_cpu():
     def train(device):
         torch.manual_seed(0)
-        layers = [torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Tanh()).to(device) for _ in "ab"]
+        layers = [
+            torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Tanh()).to(device) for _ in "ab"
+        ]
         optimizer = torch.optim.SGD([p for layer in layers for p in layer.parameters()], lr=0.1)
         batches = torch.randn(3, 4, 8).to(device)
         if device == "npu":

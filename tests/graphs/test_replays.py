@@ -4,10 +4,10 @@ import json
 
 import pytest
 import torch
-from operators.cases import Maker, map_tensors
-from operators.compare import CASES, tensors_in
 
 import hostnpu
+from operators.cases import Maker, map_tensors
+from operators.compare import CASES, tensors_in
 from support.graphs import captured
 
 pytestmark = pytest.mark.usefixtures("no_earlier_work")
@@ -25,7 +25,10 @@ def test_a_case_gives_the_same_eagerly_and_by_replay(name):
             graph.replay()
             actual = tensors_in([results, static])
             torch.testing.assert_close(
-                *([x.cpu() for x in side] for side in (actual, expected)), rtol=0, atol=0, equal_nan=True
+                *([x.cpu() for x in side] for side in (actual, expected)),
+                rtol=0,
+                atol=0,
+                equal_nan=True,
             )
 
 
@@ -37,13 +40,17 @@ def test_the_host_route_replays(function):
     with hostnpu.trace() as trace:
         graph.replay()
     assert "host" in {launch.route for launch in trace.launches}
-    torch.testing.assert_close(map_tensors(torch.Tensor.cpu, tensors_in(results)), tensors_in(function(values, 1)))
+    torch.testing.assert_close(
+        map_tensors(torch.Tensor.cpu, tensors_in(results)), tensors_in(function(values, 1))
+    )
 
 
 def test_a_whole_training_step_replays():
     def train(device, steps):
         torch.manual_seed(0)
-        model = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.GELU(), torch.nn.LayerNorm(16)).to(device)
+        model = torch.nn.Sequential(
+            torch.nn.Linear(8, 16), torch.nn.GELU(), torch.nn.LayerNorm(16)
+        ).to(device)
         optimizer, x = torch.optim.SGD(model.parameters(), lr=0.1), torch.randn(4, 8).to(device)
 
         def step():

@@ -27,7 +27,9 @@ def reference(query, key, value, allowed=None, bias=0):
 
 
 def window(mode, queries, keys):
-    distance = torch.arange(keys) - torch.arange(queries)[:, None] - (0 if mode == 2 else keys - queries)
+    distance = (
+        torch.arange(keys) - torch.arange(queries)[:, None] - (0 if mode == 2 else keys - queries)
+    )
     return None if mode == 0 else (distance <= 0) & (distance >= (-20 if mode == 4 else -keys))
 
 
@@ -58,12 +60,30 @@ def test_packed_sequences(cache, mode):
         options["actual_seq_lengths_kv"] = list(itertools.accumulate(map(len, keys)))
     else:
         (key, table), (value, _) = paged(keys), paged(values)
-        key, value = (x.flatten(2) if cache == "joined heads" else x.transpose(1, 2).contiguous() for x in (key, value))
-        options |= {"block_table": table, "block_size": 16, "actual_seq_lengths_kv": list(map(len, keys))}
+        key, value = (
+            x.flatten(2) if cache == "joined heads" else x.transpose(1, 2).contiguous()
+            for x in (key, value)
+        )
+        options |= {
+            "block_table": table,
+            "block_size": 16,
+            "actual_seq_lengths_kv": list(map(len, keys)),
+        }
     out, lse = on_npu(
-        attention, torch.cat(queries), key, value, input_layout="TND", softmax_lse_flag=True, **HEADS, **options, **masking(mode)
+        attention,
+        torch.cat(queries),
+        key,
+        value,
+        input_layout="TND",
+        softmax_lse_flag=True,
+        **HEADS,
+        **options,
+        **masking(mode),
     )
-    parts = [reference(q, k, v, window(mode, len(q), len(k))) for q, k, v in zip(queries, keys, values, strict=True)]
+    parts = [
+        reference(q, k, v, window(mode, len(q), len(k)))
+        for q, k, v in zip(queries, keys, values, strict=True)
+    ]
     expected, expected_lse = map(torch.cat, zip(*parts, strict=True))
     assert_rounds_to(out, expected, torch.float16)
     torch.testing.assert_close(lse, expected_lse.float())
@@ -83,7 +103,14 @@ def test_batches_with_lengths_a_mask_and_a_bias(layout):
     mask, bias, lengths = torch.rand(2, 1, 5, 9) < 0.3, halves(1, 6, 5, 9), [(5, 9), (3, 4)]
     given, wanted = LAYOUTS[layout.split("_")[0]], LAYOUTS[layout.split("_")[-1]]
     options = {"actual_seq_lengths": [5, 3], "actual_seq_lengths_kv": [9, 4], "atten_mask": mask}
-    out, lse = on_npu(attention, *map(given, (query, key, value)), input_layout=layout, pse_shift=bias, **HEADS, **options)
+    out, lse = on_npu(
+        attention,
+        *map(given, (query, key, value)),
+        input_layout=layout,
+        pse_shift=bias,
+        **HEADS,
+        **options,
+    )
     expected = torch.zeros(query.shape, dtype=torch.float64)
     for b, (n, m) in enumerate(lengths):
         operands = query[b, :n], key[b, :m], value[b, :m]
@@ -94,20 +121,30 @@ def test_batches_with_lengths_a_mask_and_a_bias(layout):
 
 def latent_problem():
     query, latents = halves(2, 4, 576), [halves(n, 1, 576) for n in (40, 3)]
-    expected = torch.cat([reference(q[None], c, c[..., :512])[0] for q, c in zip(query, latents, strict=True)])
+    expected = torch.cat(
+        [reference(q[None], c, c[..., :512])[0] for q, c in zip(query, latents, strict=True)]
+    )
     return query, *paged(latents), expected
 
 
 def test_latent_decoding():
     query, cache, table, expected = latent_problem()
     query, cache = query[:, :, None], cache.transpose(1, 2)
-    (query, query_rope), (key, key_rope) = ([part.contiguous() for part in x.split(512, -1)] for x in (query, cache))
+    (query, query_rope), (key, key_rope) = (
+        [part.contiguous() for part in x.split(512, -1)] for x in (query, cache)
+    )
     out, _ = on_npu(
         torch_npu.npu_fused_infer_attention_score_v2,
         *(query, key, key),
-        **{"query_rope": query_rope, "key_rope": key_rope, "input_layout": "BNSD_NBSD"},
-        **{"num_query_heads": 4, "num_key_value_heads": 1, "softmax_scale": 0.1},
-        **{"block_table": table, "block_size": 16, "actual_seq_kvlen": [40, 3]},
+        query_rope=query_rope,
+        key_rope=key_rope,
+        input_layout="BNSD_NBSD",
+        num_query_heads=4,
+        num_key_value_heads=1,
+        softmax_scale=0.1,
+        block_table=table,
+        block_size=16,
+        actual_seq_kvlen=[40, 3],
     )
     assert_rounds_to(out, expected.transpose(0, 1)[:, :, None], torch.float16)
 
@@ -116,17 +153,24 @@ def test_a_prompt():
     query, key, value = halves(1, 9, 6, 32), halves(1, 9, 2, 32), halves(1, 9, 2, 32)
     mask = torch.ones(9, 9, dtype=torch.bool).triu(1)
     options = {"num_heads": 6, "num_key_value_heads": 2, "scale_value": 0.1, "input_layout": "BSND"}
-    out = on_npu(torch_npu.npu_prompt_flash_attention, query, key, value, atten_mask=mask, **options)
+    out = on_npu(
+        torch_npu.npu_prompt_flash_attention, query, key, value, atten_mask=mask, **options
+    )
     assert_rounds_to(out[0], reference(query[0], key[0], value[0], ~mask)[0], torch.float16)
 
 
 def test_parts_join_to_the_whole():
     query, key, value = halves(3, 2, 16), halves(9, 2, 16), halves(9, 2, 16)
     parts = [reference(query, key[cut], value[cut]) for cut in (slice(4), slice(0), slice(4, 9))]
-    outs, lses = [x.flatten(0, 1).float() for x, _ in parts], [x.flatten().float() for _, x in parts]
+    outs, lses = (
+        [x.flatten(0, 1).float() for x, _ in parts],
+        [x.flatten().float() for _, x in parts],
+    )
     out, lse = on_npu(torch_npu.npu_attention_update, lses, outs, 1)
     expected, expected_lse = reference(query, key, value)
-    torch.testing.assert_close((out, lse), (expected.flatten(0, 1).float(), expected_lse.flatten().float()))
+    torch.testing.assert_close(
+        (out, lse), (expected.flatten(0, 1).float(), expected_lse.flatten().float())
+    )
 
 
 def packed_call(size=64, dtype=torch.float16, **changes):

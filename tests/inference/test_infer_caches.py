@@ -30,7 +30,11 @@ def test_rows_are_gathered_from_their_pages():
 
 
 def test_scatter_nd():
-    x, indices, updates = torch.randn(4, 5, 3), torch.tensor([[[3, 0]], [[1, 4]]]), torch.randn(2, 1, 3)
+    x, indices, updates = (
+        torch.randn(4, 5, 3),
+        torch.tensor([[[3, 0]], [[1, 4]]]),
+        torch.randn(2, 1, 3),
+    )
     expected = x.index_put(tuple(indices.unbind(-1)), updates)
     for operator in torch_npu.npu_scatter_nd_update, torch_npu.npu_scatter_nd_update_:
         assert torch.equal(on_npu(operator, x, indices, updates), expected)
@@ -43,21 +47,38 @@ def interleaved(x, cos, sin):
 
 def test_interleave_rope():
     x, cos, sin = halves(2, 3, 5, 64), halves(2, 1, 5, 64), halves(2, 1, 5, 64)
-    assert_rounds_to(on_npu(torch_npu.npu_interleave_rope, x, cos, sin), interleaved(x, cos, sin), x.dtype)
+    assert_rounds_to(
+        on_npu(torch_npu.npu_interleave_rope, x, cos, sin), interleaved(x, cos, sin), x.dtype
+    )
     with pytest.raises(RuntimeError, match="last axis is 64"):
         on_npu(torch_npu.npu_interleave_rope, *(each[..., :32] for each in (x, cos, sin)))
 
 
 @pytest.mark.parametrize("mode", ["PA", "Norm"])
 def test_latents_are_normalised_rotated_and_cached(mode):
-    kv, gamma, cos, sin = halves(2, 1, 2, 576), halves(512), halves(2, 1, 2, 64), halves(2, 1, 2, 64)
+    kv, gamma, cos, sin = (
+        halves(2, 1, 2, 576),
+        halves(512),
+        halves(2, 1, 2, 64),
+        halves(2, 1, 2, 64),
+    )
     shape, index = ((2, 4, 1), [1, 3, -1, 4]) if mode == "PA" else ((2, 1, 4), [[1, 3], [-1, 0]])
     caches = [torch.zeros(*shape, width).half().npu() for width in (64, 512)]
     *_, k, c = on_npu(
-        torch_npu.npu_kv_rmsnorm_rope_cache, kv, gamma, cos, sin, torch.tensor(index), *caches, cache_mode=mode, is_output_kv=True
+        torch_npu.npu_kv_rmsnorm_rope_cache,
+        kv,
+        gamma,
+        cos,
+        sin,
+        torch.tensor(index),
+        *caches,
+        cache_mode=mode,
+        is_output_kv=True,
     )
     assert_rounds_to(k, interleaved(kv[..., 512:], cos, sin), kv.dtype)
-    assert_rounds_to(c, torch.rms_norm(kv[..., :512].double(), [512], gamma.double(), 1e-5), kv.dtype)
+    assert_rounds_to(
+        c, torch.rms_norm(kv[..., :512].double(), [512], gamma.double(), 1e-5), kv.dtype
+    )
     for cache, rows in zip(caches, (k, c), strict=True):
         expected = torch.zeros(8, rows.shape[-1]).half()
         expected[[1, 3, 4]] = rows.flatten(0, 2)[[0, 1, 3]]
@@ -95,5 +116,7 @@ def test_rotation_by_positions(options, rows):
     angles = cache.gather(0, positions[rows * 2].T) if rows else cache[positions]
     results = on_npu(torch_npu.npu_mrope, positions, query, key, cache, 64, **options)
     for actual, x in zip(results, (query, key), strict=True):
-        expected = rotated(x.view(5, -1, 64), *angles[:, None].chunk(2, -1), "rotary_mode" not in options)
+        expected = rotated(
+            x.view(5, -1, 64), *angles[:, None].chunk(2, -1), "rotary_mode" not in options
+        )
         assert_rounds_to(actual, expected.flatten(1), torch.float16)

@@ -14,12 +14,28 @@ from support.inference import assert_quantized_rows, halves, int32, on_npu
 @pytest.mark.parametrize(("norm_type", "renorm", "mode"), [(0, 0, 0), (0, 1, 0), (1, 0, 1)])
 def test_gating_within_the_best_groups(norm_type, renorm, mode):
     x, bias = torch.randn(50, 24), torch.randn(24) / 10
-    options = {"norm_type": norm_type, "renorm": renorm, "group_select_mode": mode, "out_flag": True}
-    y, experts, scores = on_npu(torch_npu.npu_moe_gating_top_k, x, 5, bias=bias, k_group=2, group_count=4, routed_scaling_factor=2.5, **options)
+    options = {
+        "norm_type": norm_type,
+        "renorm": renorm,
+        "group_select_mode": mode,
+        "out_flag": True,
+    }
+    y, experts, scores = on_npu(
+        torch_npu.npu_moe_gating_top_k,
+        x,
+        5,
+        bias=bias,
+        k_group=2,
+        group_count=4,
+        routed_scaling_factor=2.5,
+        **options,
+    )
     expected = x.sigmoid() if norm_type else x.softmax(-1)
     ranked = (expected + bias).view(50, 4, 6)
     worst = ranked.topk(mode + 1).values.sum(-1).topk(2, largest=False).indices
-    best = ranked.scatter(1, worst[..., None].expand(-1, -1, 6), -math.inf).flatten(1).topk(5).indices
+    best = (
+        ranked.scatter(1, worst[..., None].expand(-1, -1, 6), -math.inf).flatten(1).topk(5).indices
+    )
     weights = expected.gather(1, best)
     weights = weights / weights.sum(-1, keepdim=True) if norm_type or renorm else weights
     torch.testing.assert_close((y, experts, scores), (weights * 2.5, best.int(), expected))
@@ -30,7 +46,12 @@ def test_ties_go_to_the_lower_expert():
 
 
 def test_a_layer_of_experts_the_older_way():
-    x, logits, skip, bias = torch.randn(6, 16), torch.randn(6, 4), torch.randn(6, 16), torch.randn(4, 16)
+    x, logits, skip, bias = (
+        torch.randn(6, 16),
+        torch.randn(6, 4),
+        torch.randn(6, 16),
+        torch.randn(4, 16),
+    )
     weights, experts, rows = on_npu(torch_npu.npu_moe_gating_top_k_softmax, logits, None, 2)
     best = logits.softmax(-1).topk(2)
     torch.testing.assert_close((weights, experts), (best.values, best.indices.int()))
@@ -38,16 +59,36 @@ def test_a_layer_of_experts_the_older_way():
     assert torch.equal(owners, experts.flatten().sort().values)
     ends = on_npu(torch_npu.npu_moe_compute_expert_tokens, owners, 4)
     assert torch.equal(ends, owners.bincount(minlength=4).cumsum(0).int())
-    out = on_npu(torch_npu.npu_moe_finalize_routing, expanded * owners[:, None], skip, skip, bias, weights, places, experts)
-    expected = 2 * skip + ((x[:, None] * experts[..., None] + bias[experts]) * weights[..., None]).sum(1)
+    out = on_npu(
+        torch_npu.npu_moe_finalize_routing,
+        expanded * owners[:, None],
+        skip,
+        skip,
+        bias,
+        weights,
+        places,
+        experts,
+    )
+    expected = 2 * skip + (
+        (x[:, None] * experts[..., None] + bias[experts]) * weights[..., None]
+    ).sum(1)
     torch.testing.assert_close(out, expected)
 
 
 @pytest.mark.parametrize("quantizes", [False, True])
 @pytest.mark.parametrize("counting", [0, 1])
 def test_routing_to_a_range_of_experts(counting, quantizes):
-    x, experts, smooth = halves(9, 16), torch.randint(8, (9, 3), dtype=torch.int32), torch.rand(4, 16) + 1
-    options = {"expert_num": 8, "active_expert_range": [2, 6], "expert_tokens_num_flag": True, "expert_tokens_num_type": counting}
+    x, experts, smooth = (
+        halves(9, 16),
+        torch.randint(8, (9, 3), dtype=torch.int32),
+        torch.rand(4, 16) + 1,
+    )
+    options = {
+        "expert_num": 8,
+        "active_expert_range": [2, 6],
+        "expert_tokens_num_flag": True,
+        "expert_tokens_num_type": counting,
+    }
     options |= {"quant_mode": 1, "scale": smooth} if quantizes else {"quant_mode": -1}
     rows, places, counts, scales = on_npu(torch_npu.npu_moe_init_routing_v2, x, experts, **options)
     flat = experts.flatten().long()
@@ -57,7 +98,9 @@ def test_routing_to_a_range_of_experts(counting, quantizes):
     assert torch.equal(counts, expected if counting else expected.cumsum(0))
     tokens = x[torch.tensor(order) // 3]
     if quantizes:
-        assert_quantized_rows(rows[: len(order)], scales[: len(order)], tokens.double() * smooth[flat[order] - 2])
+        assert_quantized_rows(
+            rows[: len(order)], scales[: len(order)], tokens.double() * smooth[flat[order] - 2]
+        )
     else:
         assert torch.equal(rows[: len(order)], tokens)
 
@@ -81,7 +124,11 @@ def test_activations_and_their_gradients():
     x = torch.randn(5, 40) * 3
     assert_matches(torch_npu.npu_fast_gelu, lambda x: x * torch.sigmoid(1.702 * x), x)
     assert_matches(torch_npu.npu_gelu, F.gelu, x)
-    assert_matches(lambda x: torch_npu.npu_gelu(x, approximate="tanh"), lambda x: F.gelu(x, approximate="tanh"), x)
+    assert_matches(
+        lambda x: torch_npu.npu_gelu(x, approximate="tanh"),
+        lambda x: F.gelu(x, approximate="tanh"),
+        x,
+    )
 
 
 @pytest.mark.parametrize("interleaved", [False, True])
@@ -89,7 +136,11 @@ def test_clipped_swiglu(interleaved):
     x = torch.randn(5, 40).double() * 6
     a, b = (x[:, ::2], x[:, 1::2]) if interleaved else x.chunk(2, -1)
     expected = a.clamp(max=7) * torch.sigmoid(1.702 * a.clamp(max=7)) * (b.clamp(-7, 7) + 1)
-    assert_rounds_to(on_npu(torch_npu.npu_clipped_swiglu, x.float(), interleaved=interleaved), expected, torch.float32)
+    assert_rounds_to(
+        on_npu(torch_npu.npu_clipped_swiglu, x.float(), interleaved=interleaved),
+        expected,
+        torch.float32,
+    )
 
 
 def test_gemmas_norm():
@@ -107,7 +158,11 @@ def test_masked_softmax_and_its_gradient():
 
 
 def test_a_product_between_transposes():
-    x, weight, orders = halves(5, 3, 32), halves(3, 32, 16), {"perm_x1": [1, 0, 2], "perm_y": [1, 0, 2]}
+    x, weight, orders = (
+        halves(5, 3, 32),
+        halves(3, 32, 16),
+        {"perm_x1": [1, 0, 2], "perm_y": [1, 0, 2]},
+    )
     out = on_npu(torch_npu.npu_transpose_batchmatmul, x, weight, **orders)
     assert_rounds_to(out, torch.einsum("mbk,bkn->mbn", x.double(), weight.double()), torch.float16)
     with pytest.raises(RuntimeError, match="multiples of 16"):

@@ -18,23 +18,43 @@ pytestmark = pytest.mark.usefixtures("no_earlier_work")
 def test_paged_attention_on_what_was_cached():
     query, keys, values = halves(2, 6, 64), *([halves(n, 2, 64) for n in (40, 3)] for _ in "kv")
     like, table = paged(keys)
-    slots = torch.cat([(16 * row[:, None] + torch.arange(16)).flatten()[: len(k)] for row, k in zip(table, keys, strict=True)])
+    slots = torch.cat(
+        [
+            (16 * row[:, None] + torch.arange(16)).flatten()[: len(k)]
+            for row, k in zip(table, keys, strict=True)
+        ]
+    )
     caches, out = [torch.empty_like(like).npu() for _ in "kv"], torch.empty_like(query).npu()
-    on_npu(torch_npu._npu_reshape_and_cache, torch.cat(keys), torch.cat(values), *caches, slots.int())
-    torch_npu._npu_paged_attention(query.npu(), *caches, 2, 6, 0.1, table.npu(), int32([40, 3]), out)
+    on_npu(
+        torch_npu._npu_reshape_and_cache, torch.cat(keys), torch.cat(values), *caches, slots.int()
+    )
+    torch_npu._npu_paged_attention(
+        query.npu(), *caches, 2, 6, 0.1, table.npu(), int32([40, 3]), out
+    )
     expected = [reference(q[None], k, v)[0] for q, k, v in zip(query, keys, values, strict=True)]
     assert_rounds_to(out, torch.cat(expected), torch.float16)
     loaded = on_npu(torch_npu.atb.npu_paged_cache_load, *caches, table, int32([40, 3]))
     assert torch.equal(loaded[1], torch.cat(values))
     with pytest.raises(RuntimeError, match="context_lens.*CPU"):
-        on_npu(torch_npu._npu_paged_attention, query, *caches, 2, 6, 0.1, table, int32([40, 3]), out)
+        on_npu(
+            torch_npu._npu_paged_attention, query, *caches, 2, 6, 0.1, table, int32([40, 3]), out
+        )
     with pytest.raises(RuntimeError, match="DT_INT64"):
         on_npu(torch_npu._npu_reshape_and_cache, torch.cat(keys), torch.cat(values), *caches, slots)
 
 
 def test_latent_attention():
     query, cache, table, expected = latent_problem()
-    out = on_npu(torch_npu.atb.npu_multi_head_latent_attention, *query.split(512, -1), *cache.split(512, -1), table, [40, 3], 4, 0.1, 1)
+    out = on_npu(
+        torch_npu.atb.npu_multi_head_latent_attention,
+        *query.split(512, -1),
+        *cache.split(512, -1),
+        table,
+        [40, 3],
+        4,
+        0.1,
+        1,
+    )
     assert_rounds_to(out, expected, torch.float16)
 
 
@@ -43,7 +63,10 @@ def test_unpadded_attention(has_mask):
     operands, mask, out = halves(3, 9, 2, 32), halves(8, 8), torch.empty(9, 2, 32).half().npu()
     operator = torch_npu._npu_flash_attention if has_mask else torch_npu._npu_flash_attention_unpad
     operator(*operands.npu(), *[mask.npu()] * has_mask, int32([6, 3]), 0.1, 2, 2, out)
-    parts = [reference(*x, bias=mask[: x.shape[1], : x.shape[1]] * has_mask)[0] for x in operands.split(6, 1)]
+    parts = [
+        reference(*x, bias=mask[: x.shape[1], : x.shape[1]] * has_mask)[0]
+        for x in operands.split(6, 1)
+    ]
     assert_rounds_to(out, torch.cat(parts), torch.float16)
 
 
@@ -70,7 +93,9 @@ def test_a_product_is_added_in_float32():
 def test_what_pytorch_has_too():
     x = torch.randn(40, 30)
     torch.testing.assert_close(on_npu(torch_npu.npu_silu, x), torch.nn.functional.silu(x))
-    torch.testing.assert_close(on_npu(torch_npu.npu_layer_norm_eval, x, [30]), torch.layer_norm(x, [30]))
+    torch.testing.assert_close(
+        on_npu(torch_npu.npu_layer_norm_eval, x, [30]), torch.layer_norm(x, [30])
+    )
     leaf = x.npu().requires_grad_()
     y, _ = torch_npu._npu_dropout(leaf, 0.25)
     y.sum().backward()
@@ -85,7 +110,9 @@ def test_adam():
     optimizer, weight.grad = torch.optim.Adam([weight], lr=0.1, betas=(0.9, 0.99), eps=0), grad
     for step in (1, 2):
         optimizer.step()
-        torch_npu.npu_apply_adam(0.9**step, 0.99**step, 0.1, 0.9, 0.99, 0, grad.npu(), False, False, out=state)
+        torch_npu.npu_apply_adam(
+            0.9**step, 0.99**step, 0.1, 0.9, 0.99, 0, grad.npu(), False, False, out=state
+        )
     torch.testing.assert_close(state[0].cpu(), weight.detach())
 
 
@@ -98,7 +125,12 @@ def test_microscaling(axis):
         y, scales = on_npu(torch_npu.npu_dynamic_mx_quant, x, axis=axis, dst_type=dtype)
         exponents = blocks.abs().amax(-1).log2().floor() - top
         assert torch.equal(scales.movedim(axis, 1).flatten(1)[:, :3], (exponents + 127).byte())
-        scaled = (blocks / 2 ** exponents[..., None]).clamp(-largest, largest).flatten(1).movedim(-1, axis)
+        scaled = (
+            (blocks / 2 ** exponents[..., None])
+            .clamp(-largest, largest)
+            .flatten(1)
+            .movedim(-1, axis)
+        )
         if largest == 6:
             nibbles = torch.from_numpy(scaled.numpy().astype(ml_dtypes.float4_e2m1fn).view("uint8"))
             assert torch.equal(y, nibbles[:, ::2] | nibbles[:, 1::2] << 4)
@@ -125,13 +157,20 @@ def test_an_index_outside_the_cache_is_named_and_nothing_is_written():
 DOUBTFUL = {
     "heads of 256": lambda: packed_call(size=256),
     "DT_FLOAT16": lambda: on_npu(
-        torch_npu.npu_quant_matmul, codes(2, 4), codes(4, 8), halves(8), pertoken_scale=torch.ones(2), output_dtype=torch.float16
+        torch_npu.npu_quant_matmul,
+        codes(2, 4),
+        codes(4, 8),
+        halves(8),
+        pertoken_scale=torch.ones(2),
+        output_dtype=torch.float16,
     ),
     "past 512 keys": lambda: on_npu(
         torch_npu.npu_fused_infer_attention_score,
         *(halves(1, 1, 64), *halves(2, 5, 128, 64)),
         atten_mask=torch.zeros(1, 1, 1, 640, dtype=torch.bool),
-        **{"block_table": int32([range(5)]), "block_size": 128, "actual_seq_lengths_kv": [513]},
+        block_table=int32([range(5)]),
+        block_size=128,
+        actual_seq_lengths_kv=[513],
     ),
 }
 

@@ -149,7 +149,8 @@ TEST(replay_stops_at_an_external_event_and_then_reads_its_group) {
     expect_equal(work.result(), source == other ? "z" : "a");
   }
   ok(aclmdlRICaptureTaskUpdateBegin(updater, group));
-  refused(aclmdlRICaptureTaskUpdateEnd(updater), ACL_ERROR_RT_PARAM_INVALID, "launches of its group");
+  refused(aclmdlRICaptureTaskUpdateEnd(updater), ACL_ERROR_RT_PARAM_INVALID,
+          "launches of its group");
   expect(findings().empty());
 }
 
@@ -171,7 +172,8 @@ TEST(graphs_hold_a_limited_number_of_streams) {
   const CapturedCopy work;
   aclmdlRI last = nullptr;
   int count = 0;
-  for (; aclmdlRICaptureBegin(work.stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL) == ACL_SUCCESS; ++count) {
+  for (; aclmdlRICaptureBegin(work.stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL) == ACL_SUCCESS;
+       ++count) {
     last = work.end();
   }
   expect(count > 1900 && count < 1984);
@@ -183,7 +185,8 @@ TEST(graphs_hold_a_limited_number_of_streams) {
 TEST(capture_is_refused_by_chips_without_it) {
   set_variable("HOSTNPU_CHIP", "910");
   open_device();
-  refused(aclmdlRICaptureBegin(new_stream(), ACL_MODEL_RI_CAPTURE_MODE_GLOBAL), 207000, "no graph capture");
+  refused(aclmdlRICaptureBegin(new_stream(), ACL_MODEL_RI_CAPTURE_MODE_GLOBAL), 207000,
+          "no graph capture");
 }
 
 }  // namespace

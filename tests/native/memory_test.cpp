@@ -58,7 +58,7 @@ TEST(memory_is_charged_as_on_a_card) {
   open_device();
   char* const first = device_memory(33);
   expect_equal(free_bytes(), kMiB - 96);
-  expect_equal(reinterpret_cast<uintptr_t>(first) % 64, 0);
+  expect_equal(reinterpret_cast<uintptr_t>(first) % 512, 0);
   void* rest = nullptr;
   for (const size_t bytes : {kMiB - 96, SIZE_MAX}) {
     refused(aclrtMalloc(&rest, bytes, ACL_MEM_MALLOC_HUGE_FIRST), ACL_ERROR_RT_MEMORY_ALLOCATION,

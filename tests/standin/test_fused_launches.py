@@ -122,7 +122,9 @@ CALLS = {
     "npu_fusion_attention_grad": packed_attention_grad,
     "npu_apply_adam_w": adam_w,
     "npu_apply_adam": adam,
-    **dict.fromkeys(("npu_gelu", "npu_fast_gelu", "npu_silu", "npu_clipped_swiglu"), lambda: [values()]),
+    **dict.fromkeys(
+        ("npu_gelu", "npu_fast_gelu", "npu_silu", "npu_clipped_swiglu"), lambda: [values()]
+    ),
     **dict.fromkeys(("npu_gelu_backward", "npu_fast_gelu_backward"), lambda: [values(), values()]),
     "npu_gemma_rms_norm": lambda: [values(), values(WIDTH)],
     "npu_layer_norm_eval": lambda: [values(), [WIDTH]],
@@ -130,12 +132,24 @@ CALLS = {
     "npu_scaled_masked_softmax": lambda: [scores(), scores() > 0],
     "npu_scaled_masked_softmax_backward": lambda: [scores(), scores(), scores() > 0, 1, False],
     "npu_transpose_batchmatmul": lambda: [values(4, WIDTH, WIDTH), values(4, WIDTH, 16)],
-    "npu_fused_infer_attention_score": lambda: infer_attention("actual_seq_lengths_kv", "num_heads"),
-    "npu_fused_infer_attention_score_v2": lambda: infer_attention("actual_seq_kvlen", "num_query_heads"),
+    "npu_fused_infer_attention_score": lambda: infer_attention(
+        "actual_seq_lengths_kv", "num_heads"
+    ),
+    "npu_fused_infer_attention_score_v2": lambda: infer_attention(
+        "actual_seq_kvlen", "num_query_heads"
+    ),
     "npu_prompt_flash_attention": lambda: [values(1, WIDTH, 128)] * 3,
     "npu_attention_update": lambda: [[values(ROWS).float()] * 2, [values()] * 2, 1],
-    "npu_scatter_pa_kv_cache": lambda: ((*values(2, ROWS, 4, 128), *caches(), permutation()), {"cache_mode": "Norm"}),
-    "npu_gather_pa_kv_cache": lambda: [*caches(), block_table(), integers(WIDTH, 4).int(), *values(2, ROWS, 4, 128)],
+    "npu_scatter_pa_kv_cache": lambda: (
+        (*values(2, ROWS, 4, 128), *caches(), permutation()),
+        {"cache_mode": "Norm"},
+    ),
+    "npu_gather_pa_kv_cache": lambda: [
+        *caches(),
+        block_table(),
+        integers(WIDTH, 4).int(),
+        *values(2, ROWS, 4, 128),
+    ],
     "npu_kv_rmsnorm_rope_cache": latent_cache,
     "npu_scatter_nd_update_": lambda: [values(), permutation()[:, None], values()],
     "npu_interleave_rope": lambda: [values(8, 8, 256, 64), *values(2, 8, 1, 256, 64)],
@@ -157,9 +171,25 @@ CALLS = {
     "npu_top_k_top_p": lambda: [values(), values(ROWS).abs()],
     "npu_moe_gating_top_k": lambda: [values(), 4],
     "npu_moe_gating_top_k_softmax": lambda: [values(), None, 4],
-    "npu_moe_init_routing": lambda: [values(), permutation()[:, None], integers(8, ROWS, 1).int(), ROWS],
-    "npu_moe_init_routing_v2": lambda: ((values(), integers(8, ROWS, 2).int()), {"expert_num": 8, "quant_mode": 1}),
-    "npu_moe_finalize_routing": lambda: [values(), None, None, None, values(ROWS // 2, 2), permutation(), None],
+    "npu_moe_init_routing": lambda: [
+        values(),
+        permutation()[:, None],
+        integers(8, ROWS, 1).int(),
+        ROWS,
+    ],
+    "npu_moe_init_routing_v2": lambda: (
+        (values(), integers(8, ROWS, 2).int()),
+        {"expert_num": 8, "quant_mode": 1},
+    ),
+    "npu_moe_finalize_routing": lambda: [
+        values(),
+        None,
+        None,
+        None,
+        values(ROWS // 2, 2),
+        permutation(),
+        None,
+    ],
     "npu_moe_compute_expert_tokens": lambda: [integers(8, ROWS).int().sort().values, 8],
 }
 
@@ -217,7 +247,9 @@ def test_fake_results_have_the_real_shapes(name):
     with FakeTensorMode(allow_non_fake_inputs=True), hostnpu.trace() as trace:
         fakes = call()[0]
     assert not trace.launches
-    assert [(x.shape, x.dtype, x.device) for x in fakes] == [(x.shape, x.dtype, x.device) for x in expected[0]]
+    assert [(x.shape, x.dtype, x.device) for x in fakes] == [
+        (x.shape, x.dtype, x.device) for x in expected[0]
+    ]
 
 
 @pytest.mark.fresh

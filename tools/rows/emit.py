@@ -166,9 +166,7 @@ def _limits(operators: Sequence[Operator]) -> str:
 
 
 def _plan_prototype(op: Operator) -> str:
-    return (
-        f"Plan {op.plan_name}({', '.join(f'{x.plan_type} {x.plan_name}' for x in op.planned)})"
-    )
+    return f"Plan {op.plan_name}({', '.join(f'{x.plan_type} {x.plan_name}' for x in op.planned)})"
 
 
 def _plan_body(op: Operator, body: Formula | Forwarding) -> str:
@@ -180,7 +178,7 @@ def _plan_body(op: Operator, body: Formula | Forwarding) -> str:
             common = f"floating({common})"
         mechanism = "test" if body.result == "bool" else "map"
         return f'{mechanism}<"{body.name}">({common}, {out}, {inputs})'
-    call = f"{body.target.plan_name}({', '.join(body.arguments)})"
+    call = f"ops::{body.target.plan_name}({', '.join(body.arguments)})"
     if not body.lists:
         return call
     lengths = ", ".join(f'{{"{name}", {snake_case(name)}.size()}}' for name in body.lists)
@@ -219,7 +217,7 @@ def _row(op: Operator, chips: Sequence[str]) -> tuple[list[str], str]:
         parameters.append(
             f'    {{"{each.name}", "{each.c_type}", Kind::{each.type.kind}, '
             f"runtime::Access::{each.access}, {json.dumps(each.optional)}, "
-            f"{json.dumps(each.narrows)}, "
+            f"{json.dumps(each.narrows)}, {json.dumps(each.unaligned)}, "
             f"{{{each.ranks[0]}, {each.ranks[1]}}}, {each.kernel_dtypes or '{}'}, {card}}},"
         )
     arrays += [f"constexpr Parameter k{op.stem}Parameters[] = {{", *parameters, "};"]

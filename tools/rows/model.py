@@ -102,6 +102,7 @@ class Parameter:
     kernel_dtypes: str | None = None
     card: tuple[CardRule, ...] = ()
     narrows: bool = False
+    unaligned: bool = False
     use: str = "plan"
     """Or "lacks" if our kernel needs it absent, or "ignores" if it changes nothing for us."""
 

@@ -32,7 +32,8 @@ else:
 
 _SHARED_KEYS = ("summary", "header", "assumed", "formula", "result", "kernel", "host", "card")
 _ROW_KEYS = (
-    *("parameters", "ranks", "aten", "forms", "moves", "narrows", "resizes", "probed", "like"),
+    *("parameters", "ranks", "aten", "forms", "moves", "narrows", "resizes", "probed"),
+    *("like", "unaligned"),
     *_SHARED_KEYS,
 )
 _FORM_KEYS = ("derive", "rename", "fixed", *_SHARED_KEYS)
@@ -151,6 +152,9 @@ class _Reader:
             tensors = [x.name for x in parameters if x.type.kind == "Tensor" and not x.optional]
             narrowed = (known("tensor in narrows:", x, tensors) for x in row.texts("narrows"))
             operator = _with_parameters(operator, "narrows", dict.fromkeys(narrowed, True))
+        names = [each.name for each in parameters]
+        unaligned = (known("parameter in unaligned:", x, names) for x in row.texts("unaligned"))
+        operator = _with_parameters(operator, "unaligned", dict.fromkeys(unaligned, True))
         ranks = row.by_parameter("ranks", parameters, _holds_tensors)
         operator = _with_parameters(operator, "ranks", {k: as_range(v) for k, v in ranks.items()})
         return self._complete(operator, row)

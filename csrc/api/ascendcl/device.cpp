@@ -4,6 +4,7 @@
 #include "api/boundary.h"
 #include "runtime/context.h"
 #include "runtime/overflow.h"
+#include "runtime/recording.h"
 #include "runtime/settings.h"
 #include "runtime/synchronize.h"
 
@@ -52,7 +53,10 @@ aclError aclrtGetDeviceCount(uint32_t* count) {
 }
 
 aclError aclrtSetDevice(int32_t deviceId) {
-  return guarded(__func__, [&] { runtime::set_device(deviceId); });
+  return guarded(__func__, [&] {
+    runtime::set_device(deviceId);
+    runtime::start_recording();
+  });
 }
 
 aclError aclrtGetDevice(int32_t* deviceId) {
@@ -136,6 +140,7 @@ aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {
   return guarded(__func__, [&] {
     aclrtContext& result = required(context, "context");
     result = runtime::create_context(deviceId);
+    runtime::start_recording();
   });
 }
 

@@ -12,6 +12,7 @@
 #include "base/float16.h"
 #include "runtime/context.h"
 #include "runtime/recent_errors.h"
+#include "runtime/recording.h"
 
 using namespace hostnpu;
 using api::guarded;
@@ -47,6 +48,7 @@ aclError aclInit(const char* configPath) {
     if (const std::optional<int> device = default_device_in(configPath)) {
       runtime::set_default_device(*device);
     }
+    runtime::start_recording();
     if (runtime::add_reference() > 1) {
       fail(Status::RepeatInitialize, "the runtime is already initialised, and stays usable");
     }

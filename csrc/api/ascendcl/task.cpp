@@ -35,9 +35,9 @@ aclError hostnpuSubmitTask(hostnpuTask* task, aclrtStream stream, uint32_t flags
   return guarded(__func__, [&] {
     api::check_range("flags", flags, 0U, HOSTNPU_SUBMIT_SKIP_BODY | HOSTNPU_SUBMIT_FINDS_OPERANDS);
     const bool skips = (flags & HOSTNPU_SUBMIT_SKIP_BODY) != 0;
-    void* const taken =
-        runtime::submit_client_task(task, stream, skips ? runtime::Mode::SkipBody : runtime::Mode::Run,
-                                    (flags & HOSTNPU_SUBMIT_FINDS_OPERANDS) != 0);
+    void* const taken = runtime::submit_client_task(
+        task, stream, skips ? runtime::Mode::SkipBody : runtime::Mode::Run,
+        (flags & HOSTNPU_SUBMIT_FINDS_OPERANDS) != 0);
     if (hold != nullptr) *hold = static_cast<hostnpuHold*>(taken);
   });
 }

@@ -138,7 +138,9 @@ aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDat
     tensor.format = static_cast<Format>(format);
     assign_dims(tensor.shape, "viewDims", viewDims, viewDimsNum);
     if (stride != nullptr) assign_dims(tensor.strides, "stride", stride, viewDimsNum);
-    assign_dims(tensor.storage_shape, "storageDims", storageDims, storageDimsNum);
+    // These are only kept. For an empty tensor llama.cpp gives a negative one.
+    check_array("storageDims", storageDims, storageDimsNum, kMaxDescribedRank);
+    tensor.storage_shape.assign(storageDims, storageDims + storageDimsNum);
     if (offset < 0) ops::refuse("offset is ", offset, ", but may not be negative.");
     tensor.offset = offset;
     tensor.data = tensorData;

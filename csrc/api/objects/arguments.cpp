@@ -139,8 +139,14 @@ void Arguments::bind(const ops::Parameter& parameter, const TensorObject& object
   ops::check_contiguity(parameter, tensor, chip);
 
   const size_t bytes = object.extent == 0 ? 0 : (lead + object.extent * bits + 7) / 8;
-  executor_.task.operands.push_back(
-      {tensor.name, nullptr, bytes, tensor.dtype, object.shape, object.strides, parameter.access});
+  if (parameter.unaligned &&
+      reinterpret_cast<uintptr_t>(object.data) % size_of(object.dtype) != 0) {
+    executor_.task.operands.push_back(
+        {tensor.name, nullptr, bytes, DType::UInt8, {}, {}, parameter.access});
+  } else {
+    executor_.task.operands.push_back({tensor.name, nullptr, bytes, tensor.dtype, object.shape,
+                                       object.strides, parameter.access});
+  }
   executor_.first_bytes.push_back(first_bit / 8);
   executor_.place(slot, object.data);
 }

@@ -22,9 +22,9 @@ const char* kept(std::string text) {
 
 hostnpuParameter describe(const ops::Parameter& parameter, const runtime::FamilyInfo& chips,
                           bool exists) {
-  const DTypeSet accepted =
-      exists ? parameter.kernel_dtypes & ops::card_dtypes(parameter, chips) & ops::storable_dtypes(parameter, chips)
-             : DTypeSet{};
+  const DTypeSet accepted = exists ? parameter.kernel_dtypes & ops::card_dtypes(parameter, chips) &
+                                         ops::storable_dtypes(parameter, chips)
+                                   : DTypeSet{};
   DTypeSet contiguous;
   ops::Range ranks = parameter.ranks;
   for (const ops::CardRule& rule : parameter.card) {

@@ -15,7 +15,8 @@ void list_devices(const hostnpuInfo& info) {
   const char* const rule = "+---------------------------+---------------+--------------------+";
   std::string_view name = info.soc;
   name.remove_prefix(std::string_view("Ascend").size());
-  std::printf("%s\n| %-62s |\n%s\n", rule, "npu-smi, simulated by hostnpu. There is no card.", rule);
+  std::printf("%s\n| %-62s |\n%s\n", rule, "npu-smi, simulated by hostnpu. There is no card.",
+              rule);
   std::printf("| NPU   Name                | Health        | Memory(MB)         |\n");
   std::printf("|                           |               |                    |\n%s\n", rule);
   for (unsigned device = 0; device < info.deviceCount; ++device) {
@@ -39,10 +40,10 @@ int main(int count, char** values) {
   } else if (!words.empty() && words[0] == "info" && std::ranges::count(words, "health") == 1) {
     std::printf("Simulated by hostnpu\nHealth : OK\n");
   } else {
-    static_cast<void>(std::fputs(
-        "npu-smi: this one is simulated by hostnpu. It has only `npu-smi info` and "
-        "`npu-smi info -t health`.\n",
-        stderr));
+    static_cast<void>(
+        std::fputs("npu-smi: this one is simulated by hostnpu. It has only `npu-smi info` and "
+                   "`npu-smi info -t health`.\n",
+                   stderr));
     return 2;
   }
   return 0;

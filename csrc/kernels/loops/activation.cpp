@@ -13,12 +13,15 @@ Loop on_packets(Function /*function*/) {
       transform(static_cast<float*>(out), count, Function{}, input(0));
     } else if constexpr (std::is_invocable_v<Function, Packet, Packet>) {
       transform(static_cast<float*>(out), count, Function{}, input(0), input(1));
-    } else {
+    } else if constexpr (std::is_invocable_v<Function, Packet, Packet, Packet>) {
       transform(static_cast<float*>(out), count, Function{}, input(0), input(1), input(2));
+    } else {
+      transform(static_cast<float*>(out), count, Function{}, input(0), input(1), input(2),
+                input(3));
     }
   };
   constexpr int kCost = 4;
-  return {run, DType::Float, {DType::Float, DType::Float, DType::Float}, kCost};
+  return {run, DType::Float, {DType::Float, DType::Float, DType::Float, DType::Float}, kCost};
 }
 
 Packet gaussian(Packet x) { return exp(-0.5F * x * x); }
@@ -32,7 +35,9 @@ const Define kSin("sin", on_packets([](Packet x) { return sin(x); }));
 const Define kCos("cos", on_packets([](Packet x) { return cos(x); }));
 const Define kTanh("tanh", on_packets([](Packet x) { return tanh(x); }));
 const Define kLog("log", on_packets([](Packet x) { return log(x); }));
-const Define kExp("exp", on_packets([](Packet x) { return x < -87.3F ? Eigen::internal::pexp(x) : exp(x); }));
+const Define kExp("exp", on_packets([](Packet x) {
+                    return x < -87.3F ? Eigen::internal::pexp(x) : exp(x);
+                  }));
 const Define kSigmoid("sigmoid", on_packets([](Packet x) { return sigmoid(x); }));
 const Define kSilu("silu", on_packets([](Packet x) { return x / (1.0F + exp(-x)); }));
 const Define kSwiGlu("swiglu",
@@ -45,12 +50,30 @@ const Define kGeGlu("geglu", on_packets([](Packet a, Packet b) {
 const Define kGeGluTanh("geglu_tanh",
                         on_packets([](Packet a, Packet b) { return a * gelu_gate(a) * b; }));
 
+// Rounding makes exp(x) - 1 and log(1 + x) inexact near 0. These undo that, as Kahan showed.
+Packet expm1(Packet x) {
+  const Packet u = exp(x);
+  return u == 1.0F ? x : x < -1.0F ? u - 1.0F : (u - 1.0F) * x / log(u);
+}
+Packet log1p(Packet x) {
+  const Packet u = 1.0F + x;
+  return u == 1.0F ? x : x > 1.0F ? log(u) : log(u) * x / (u - 1.0F);
+}
+
+const Define kElu("elu", on_packets([](Packet x, Packet alpha, Packet scale, Packet input_scale) {
+                    return (x <= 0.0F ? alpha * expm1(input_scale * x) : x) * scale;
+                  }));
+const Define kSoftplus("softplus", on_packets([](Packet x, Packet beta, Packet threshold) {
+                         return beta * x > threshold ? x : log1p(exp(beta * x)) / beta;
+                       }));
+
 constexpr float kFastGeluScale = 1.702F;
-const Define kFastGelu("fast_gelu", on_packets([](Packet x) { return x * sigmoid(kFastGeluScale * x); }));
+const Define kFastGelu("fast_gelu",
+                       on_packets([](Packet x) { return x * sigmoid(kFastGeluScale * x); }));
 const Define kClippedGate("clipped_gate", on_packets([](Packet x, Packet alpha, Packet limit) {
-  const Packet clipped = x > limit ? limit : x;
-  return clipped * sigmoid(alpha * clipped);
-}));
+                            const Packet clipped = x > limit ? limit : x;
+                            return clipped * sigmoid(alpha * clipped);
+                          }));
 
 Packet silu_backward(Packet grad, Packet x) {
   const Packet gate = sigmoid(x);
@@ -86,8 +109,8 @@ const Define kGeGluBackward("geglu_backward", gated_backward<gelu_backward>());
 const Define kGeGluTanhBackward("geglu_tanh_backward", gated_backward<gelu_tanh_backward>());
 const Define kSiluBackward("silu_backward", backward<silu_backward>());
 const Define kFastGeluBackward("fast_gelu_backward", on_packets([](Packet grad, Packet x) {
-  return silu_backward(grad, kFastGeluScale * x);
-}));
+                                 return silu_backward(grad, kFastGeluScale * x);
+                               }));
 const Define kGeluBackward("gelu_backward", backward<gelu_backward>());
 const Define kGeluTanhBackward("gelu_tanh_backward", backward<gelu_tanh_backward>());
 

@@ -45,9 +45,8 @@ const Define kPow("pow", kFloating, []<class T>(T x, T y) { return std::pow(x, y
 const Define kTanhBackward("tanh_backward", kFloating,
                            []<class T>(T grad, T y) { return grad * (1 - y * y); });
 
-const Define kInUnitsOf("in_units_of", types::kFloats, []<class T>(T x, T scale) -> T {
-  return x / (scale != 0 ? scale : 1);
-});
+const Define kInUnitsOf("in_units_of", types::kFloats,
+                        []<class T>(T x, T scale) -> T { return x / (scale != 0 ? scale : 1); });
 
 const Define kRoundWithin("round_within", types::kFloats, []<class T>(T x, T low, T high) -> T {
   return std::min(std::max(std::nearbyint(x), low), high);
@@ -59,16 +58,16 @@ const Define kBlockExponent("block_exponent", types::kFloats, []<class T>(T larg
   const auto field = static_cast<T>(std::bit_cast<uint32_t>(largest) >> 23 & 0xFF);
   return field == 255 ? field : std::max<T>(field - top, 0);
 });
-const Define kUnderExponent("under_exponent", types::kFloats,
-                            []<class T>(T x, T exponent, T limit) -> T {
-  const T scaled = x * std::bit_cast<T>((254 - static_cast<uint32_t>(exponent)) << 23);
-  return exponent == 255 ? NAN : std::min(std::max(scaled, -limit), limit);
-});
+const Define kUnderExponent(
+    "under_exponent", types::kFloats, []<class T>(T x, T exponent, T limit) -> T {
+      const T scaled = x * std::bit_cast<T>((254 - static_cast<uint32_t>(exponent)) << 23);
+      return exponent == 255 ? NAN : std::min(std::max(scaled, -limit), limit);
+    });
 
 const Define kClippedProduct("clipped_product", types::kFloats,
                              []<class T>(T gate, T x, T limit, T bias) -> T {
-  return gate * (std::min(std::max(x, -limit), limit) + bias);
-});
+                               return gate * (std::min(std::max(x, -limit), limit) + bias);
+                             });
 
 // To nearest even at float16's 10 stored bits, with float32's exponent (assumed).
 const Define kRoundToHf32("round_to_hf32", types::kFloats, []<class T>(T x) -> T {

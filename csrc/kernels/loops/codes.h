@@ -20,13 +20,19 @@ struct CodeMatrix {
   static CodeMatrix of(const Nibbles& codes) {
     const View& view = codes.view;
     const bool is_packed = view.dtype == DType::Int4;
-    return {view.as<const uint8_t>(), is_packed, is_packed && codes.starts_high ? 1 : 0,
-            view.shape[0], view.shape[1], view.strides[0], view.strides[1]};
+    return {view.as<const uint8_t>(),
+            is_packed,
+            is_packed && codes.starts_high ? 1 : 0,
+            view.shape[0],
+            view.shape[1],
+            view.strides[0],
+            view.strides[1]};
   }
 
   CodeMatrix block(int64_t row, int64_t column, int64_t height, int64_t width) const {
-    return {data, is_packed, first + row * row_stride + column * column_stride, height, width,
-            row_stride, column_stride};
+    return {data,         is_packed, first + row * row_stride + column * column_stride,
+            height,       width,     row_stride,
+            column_stride};
   }
   CodeMatrix transposed() const {
     return {data, is_packed, first, columns, rows, column_stride, row_stride};

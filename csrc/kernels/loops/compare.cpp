@@ -33,6 +33,17 @@ const Define kClampMax("clamp_max", kReal, []<class T>(T x, T high) { return at_
 const Define kClamp("clamp", kReal,
                     []<class T>(T x, T low, T high) { return at_most(at_least(x, low), high); });
 
+const Define kSign("sign", kReal, []<class T>(T x) { return static_cast<T>((x > 0) - (x < 0)); });
+const Define kHardsigmoid("hardsigmoid", kFloats, []<class T>(T x) -> T {
+  return at_most<T>(at_least<T>(x + 3, 0), 6) / 6;
+});
+const Define kHardswish("hardswish", kFloats, []<class T>(T x) -> T {
+  return x * at_most<T>(at_least<T>(x + 3, 0), 6) / 6;
+});
+const Define kLeakyRelu("leaky_relu", kFloats,
+                        []<class T>(T x, T slope) { return x > 0 ? x : x * slope; });
+const Define kThreshold("threshold", kFloats,
+                        []<class T>(T x, T limit, T value) { return x <= limit ? value : x; });
 const Define kRelu("relu", kReal, []<class T>(T x) { return at_least(x, T{0}); });
 const Define kThresholdBackward("threshold_backward", kReal, []<class T>(T grad, T x, T limit) {
   return x <= limit ? T{0} : grad;

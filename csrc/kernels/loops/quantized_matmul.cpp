@@ -33,7 +33,9 @@ Matrix plain_matrix(const View& view) {
   return {view.data, view.dtype, view.shape[0], view.shape[1], view.strides[0], view.strides[1]};
 }
 
-bool runs_down(const CodeMatrix& codes) { return codes.row_stride == 1 && codes.column_stride != 1; }
+bool runs_down(const CodeMatrix& codes) {
+  return codes.row_stride == 1 && codes.column_stride != 1;
+}
 
 Matrix decoded(const CodeMatrix& codes, float* buffer) {
   const Matrix rows = Matrix::of(buffer, codes.rows, codes.columns, whole_packets(codes.columns));
@@ -51,8 +53,8 @@ void add_product(const Matrix& sums, const Matrix& x, bool by_columns, const Dec
   const int64_t width = is_thin && by_columns ? kThinBlock / kExactDepth : sums.columns;
   for (int64_t k = 0; k < x.columns; k += depth) {
     for (int64_t column = 0; column < sums.columns; column += width) {
-      const Matrix block = decode(k, column, std::min(depth, x.columns - k),
-                                  std::min(width, sums.columns - column));
+      const Matrix block =
+          decode(k, column, std::min(depth, x.columns - k), std::min(width, sums.columns - column));
       multiply(sums.block(0, column, sums.rows, block.columns), x.block(0, k, x.rows, block.rows),
                block, true);
     }
@@ -158,15 +160,17 @@ void add_exact_products(int32_t* totals, const IntegerMatmul& problem, const Mat
       const int64_t depth = std::min(depth_for(tile.height), end - k);
       const Matrix x =
           decoded(CodeMatrix::of(problem.x).block(tile.row, k, tile.height, depth), own.x.data());
-      add_product(sums, x, runs_down(weight),
-                  [&](int64_t row, int64_t column, int64_t height, int64_t width) {
-        const CodeMatrix part = weight.block(k + row, tile.column + column, height, width);
-        return runs_down(weight) ? decoded(part.transposed(), own.weights.data()).transposed()
-                                 : decoded(part, own.weights.data());
-      });
+      add_product(
+          sums, x, runs_down(weight),
+          [&](int64_t row, int64_t column, int64_t height, int64_t width) {
+            const CodeMatrix part = weight.block(k + row, tile.column + column, height, width);
+            return runs_down(weight) ? decoded(part.transposed(), own.weights.data()).transposed()
+                                     : decoded(part, own.weights.data());
+          });
     }
     const float* exact = sums.floats(0);
-    for (int64_t i = 0; i < tile.height * tile.width; ++i) totals[i] += static_cast<int32_t>(exact[i]);
+    for (int64_t i = 0; i < tile.height * tile.width; ++i)
+      totals[i] += static_cast<int32_t>(exact[i]);
   }
 }
 
@@ -181,7 +185,8 @@ void finish_integer_row(const IntegerMatmul& problem, int64_t row, int64_t colum
                         std::span<const int32_t> totals) {
   const auto width = std::ssize(totals);
   const Matrix out = plain_matrix(problem.out).block(row, column, 1, width);
-  if (out.dtype == DType::Int32) return store_row<int32_t>(out, [&](int64_t j) { return totals[j]; });
+  if (out.dtype == DType::Int32)
+    return store_row<int32_t>(out, [&](int64_t j) { return totals[j]; });
   alignas(64) std::array<float, kTileColumns> buffer;
   float* const values = buffer.data();
   for (int64_t j = 0; j < width; ++j) values[j] = static_cast<float>(totals[j]);

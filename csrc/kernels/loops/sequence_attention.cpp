@@ -79,7 +79,8 @@ class Stack {
   int64_t head_of(int64_t row) const { return key_head_ * group_ + (first_ + row) % group_; }
 
   Matrix row_of(const View& view, int64_t row) const {
-    return Head{sequence_.batch, head_of(row)}.of(view).row_range(sequence_.query + query_of(row), 1);
+    return Head{sequence_.batch, head_of(row)}.of(view).row_range(sequence_.query + query_of(row),
+                                                                  1);
   }
 
   Matrix stacked(const View& view, float* buffer) const {
@@ -140,18 +141,21 @@ void run_sequence_attention(const SequenceAttention& problem) {
   }
   const int64_t stacks = ends.empty() ? 0 : ends.back();
   if (stacks == 0) return;
-  const double cost = work * static_cast<double>(problem.query.shape[3]) / static_cast<double>(stacks);
+  const double cost =
+      work * static_cast<double>(problem.query.shape[3]) / static_cast<double>(stacks);
   parallel_for(key_heads * stacks, static_cast<int64_t>(std::min<double>(cost, kGrain)),
                [&](int64_t begin, int64_t end) {
-    for (int64_t unit = begin; unit < end; ++unit) {
-      // From both ends in turn, since under a causal mask the later stacks have more to do.
-      const int64_t turn = unit % stacks;
-      const int64_t stack = turn % 2 == 0 ? turn / 2 : stacks - 1 - turn / 2;
-      const int64_t number = std::ranges::upper_bound(ends, stack) - ends.begin();
-      const int64_t first = (stack - (number == 0 ? 0 : ends[number - 1])) * kStackedRows;
-      Stack(problem, number, unit / stacks, first).attend();
-    }
-  });
+                 for (int64_t unit = begin; unit < end; ++unit) {
+                   // From both ends in turn, since under a causal mask the later stacks have more
+                   // to do.
+                   const int64_t turn = unit % stacks;
+                   const int64_t stack = turn % 2 == 0 ? turn / 2 : stacks - 1 - turn / 2;
+                   const int64_t number = std::ranges::upper_bound(ends, stack) - ends.begin();
+                   const int64_t first =
+                       (stack - (number == 0 ? 0 : ends[number - 1])) * kStackedRows;
+                   Stack(problem, number, unit / stacks, first).attend();
+                 }
+               });
 }
 
 const Provide kSequenceAttention(sequence_attention, run_sequence_attention);

@@ -86,8 +86,9 @@ void submit_function(const std::string& name, const std::vector<at::Tensor>& lis
                         tensor.sizes().size(), tensor.sizes().data(), tensor.strides().data(),
                         HOSTNPU_ACCESS_READ_WRITE});
   }
-  const hostnpuTaskInfo info{name.c_str(),   operands.data(),  operands.size(), call_function,
-                             function.ptr(), release_function, false};
+  const hostnpuTaskInfo info{name.c_str(),  operands.data(), operands.size(),
+                             call_function, function.ptr(),  release_function,
+                             false};
   hostnpuTask* task = nullptr;
   check(hostnpuCreateTask(&info, &task), name.c_str());
   function.release();

@@ -52,8 +52,10 @@ void drop_repeats(std::vector<PastAccess>& accesses) {
                                      " may still be ", past_writes ? "writing" : "reading");
   // Any number of lines may get the block next. The cause is the earlier call, so they are merged.
   if (past.freed && stream != nullptr) {
-    return {concat(earlier, " a tensor that has been freed, and ", *stream,
-                   " uses its memory again. ", remedy, '.'),
+    return {concat(earlier,
+                   " a tensor that has been freed, and whose memory is in use again. "
+                   "Before freeing it, call record_stream, or make its own stream wait for ",
+                   past_stream, '.'),
             past.source};
   }
   return {concat(describe_call(actor.name, stream, actor.source),

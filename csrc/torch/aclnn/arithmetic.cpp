@@ -22,6 +22,7 @@
 #include "aclnnop/aclnn_mul.h"
 #include "aclnnop/aclnn_neg.h"
 #include "aclnnop/aclnn_pow.h"
+#include "aclnnop/aclnn_pow_tensor_tensor.h"
 #include "aclnnop/aclnn_reciprocal.h"
 #include "aclnnop/aclnn_rsqrt.h"
 #include "aclnnop/aclnn_rsub.h"
@@ -170,6 +171,8 @@ const Registration kArithmetic([] {
   elementwise<structured_rsqrt>({"rsqrt", "rsqrt_", "rsqrt.out"}, ACLNN(Rsqrt));
   structured<structured_pow_Tensor_Scalar>(
       {"pow.Tensor_Scalar", "pow_.Scalar", "pow.Tensor_Scalar_out"}, pow_tensor);
+  elementwise<structured_pow_Tensor_Tensor>(
+      {"pow.Tensor_Tensor", "pow_.Tensor", "pow.Tensor_Tensor_out"}, ACLNN(PowTensorTensor));
   structured<structured_pow_Scalar>({"pow.Scalar", nullptr, "pow.Scalar_out"}, pow_scalar);
   structured<structured_addcmul>({nullptr, "addcmul_", nullptr}, accumulate(ACLNN(InplaceAddcmul)));
   structured<structured_addcdiv>({nullptr, "addcdiv_", nullptr}, accumulate(ACLNN(InplaceAddcdiv)));

@@ -2,7 +2,9 @@
 #include <ATen/ops/bitwise_and_meta.h>
 #include <ATen/ops/bitwise_not_meta.h>
 #include <ATen/ops/bitwise_or_meta.h>
+#include <ATen/ops/clamp_max_meta.h>
 #include <ATen/ops/clamp_meta.h>
+#include <ATen/ops/clamp_min_meta.h>
 #include <ATen/ops/eq_meta.h>
 #include <ATen/ops/ge_meta.h>
 #include <ATen/ops/gt_meta.h>
@@ -98,6 +100,12 @@ void clamp(const Iterator& op, const Outputs& out, const Tensor& self,
   launch(ACLNN(Clamp), converted(self, op.common_dtype(), op.device()), min, max, out[0]);
 }
 
+auto clamp_one_side(OperatorOf<const aclTensor*, const aclScalar*> aclnn) {
+  return [aclnn](const Iterator& op, const Outputs& out, const Tensor& self, const Scalar& bound) {
+    launch(aclnn, converted(self, op.common_dtype(), op.device()), bound, out[0]);
+  };
+}
+
 const Registration kCompare([] {
   comparison<structured_eq_Tensor, structured_eq_Scalar>("eq", ACLNN(EqTensor), ACLNN(EqScalar));
   comparison<structured_ne_Tensor, structured_ne_Scalar>("ne", ACLNN(NeTensor), ACLNN(NeScalar));
@@ -121,6 +129,10 @@ const Registration kCompare([] {
   native("where.self_out", where);
   native("masked_fill_.Scalar", masked_fill);
   structured<structured_clamp>({"clamp", "clamp_", "clamp.out"}, clamp);
+  structured<structured_clamp_min>({"clamp_min", "clamp_min_", "clamp_min.out"},
+                                   clamp_one_side(ACLNN(ClampMin)));
+  structured<structured_clamp_max>({"clamp_max", "clamp_max_", "clamp_max.out"},
+                                   clamp_one_side(ACLNN(ClampMax)));
 });
 
 }  // namespace

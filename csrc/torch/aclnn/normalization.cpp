@@ -4,6 +4,7 @@
 
 #include "aclnnop/aclnn_batch_norm.h"
 #include "aclnnop/aclnn_batch_norm_backward.h"
+#include "aclnnop/aclnn_group_norm.h"
 #include "aclnnop/aclnn_layer_norm.h"
 #include "aclnnop/aclnn_layer_norm_backward.h"
 #include "torch/aclnn/native.h"
@@ -70,6 +71,18 @@ Three layer_norm_backward(const Tensor& grad_output, const Tensor& input,
   launch(ACLNN(LayerNormBackward), grad_output, input, normalized_shape, mean, rstd, weight, bias,
          c10::ArrayRef<bool>(mask), grad_input, grad_weight, grad_bias);
   return {grad_input, grad_weight, grad_bias};
+}
+
+Three group_norm(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
+                 int64_t batch, int64_t channels, int64_t places, int64_t groups, double eps) {
+  if (input.numel() == 0 || groups < 1) throw NotNative();
+  const c10::ScalarType dtype = parameter_dtype(input, {&weight, &bias});
+  const Tensor out = empty_beside(input, input.sizes(), input.scalar_type());
+  const Tensor mean = empty_beside(input, {batch, groups}, dtype);
+  const Tensor rstd = empty_beside(input, {batch, groups}, dtype);
+  launch(ACLNN(GroupNorm), input, weight, bias, batch, channels, places, groups, eps, out, mean,
+         rstd);
+  return {out, mean, rstd};
 }
 
 Three batch_norm_out(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
@@ -140,6 +153,7 @@ Three batch_norm_backward(const Tensor& grad_output, const Tensor& input, const 
 const Registration kNormalization([] {
   native("native_layer_norm", layer_norm);
   native("native_layer_norm_backward", layer_norm_backward);
+  native("native_group_norm", group_norm);
   native("native_batch_norm", batch_norm);
   native("native_batch_norm.out", batch_norm_out);
   native("_native_batch_norm_legit", batch_norm);

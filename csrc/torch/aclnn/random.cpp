@@ -32,14 +32,16 @@ Tensor fill_randomly(const Eager& eager, const Captured& captured, const Tensor&
 Tensor normal(const Tensor& self, double mean, double deviation,
               const std::optional<at::Generator>& generator) {
   TORCH_CHECK(deviation >= 0, "normal expects std >= 0.0, but found std ", deviation);
-  return fill_randomly(ACLNN(InplaceNormal), ACLNN(InplaceNormalTensor), self, mean, deviation, generator);
+  return fill_randomly(ACLNN(InplaceNormal), ACLNN(InplaceNormalTensor), self, mean, deviation,
+                       generator);
 }
 
 Tensor uniform(const Tensor& self, double from, double to,
                const std::optional<at::Generator>& generator) {
   TORCH_CHECK(from <= to, "uniform_ expects to return a [from, to) range, but found from=", from,
               " > to=", to);
-  return fill_randomly(ACLNN(InplaceUniform), ACLNN(InplaceUniformTensor), self, from, to, generator);
+  return fill_randomly(ACLNN(InplaceUniform), ACLNN(InplaceUniformTensor), self, from, to,
+                       generator);
 }
 
 Tensor dropout_backward(const Tensor& grad, const Tensor& kept, double scale) {
@@ -88,8 +90,8 @@ at::Tensor dropout_mask(c10::IntArrayRef shape, double p, c10::ScalarType dtype,
   Tensor mask = empty({(c10::multiply_integers(shape) + 127) / 128 * 16}, c10::kByte, device);
   const Draw draw = next_draw({}, device, kOffsetStep);
   if (draw.is_captured()) {
-    launch(ACLNN(DropoutGenMaskV2Tensor), shape, p, draw.seed, draw.offset, draw.state.offset, dtype,
-           mask);
+    launch(ACLNN(DropoutGenMaskV2Tensor), shape, p, draw.seed, draw.offset, draw.state.offset,
+           dtype, mask);
   } else {
     launch(ACLNN(DropoutGenMaskV2), shape, p, draw.state.seed, draw.state.offset, dtype, mask);
   }

@@ -52,8 +52,8 @@ Launched launch(const std::shared_ptr<Exchange>& exchange, Collective& call, acl
   check(aclmdlRICaptureGetInfo(stream, &status, nullptr), "aclmdlRICaptureGetInfo");
   const bool captured = status != ACL_MODEL_RI_CAPTURE_STATUS_NONE;
   const auto job = std::make_shared<LaneJob>(
-      LaneJob{exchange, captured ? nullptr : exchange, call.take_schedule(), pairing.has_value(), std::move(refusal),
-              timeout, call.device(), std::move(on_failure)});
+      LaneJob{exchange, captured ? nullptr : exchange, call.take_schedule(), pairing.has_value(),
+              std::move(refusal), timeout, call.device(), std::move(on_failure)});
   Schedule& schedule = job->schedule;
   if (pairing) {
     (pairing->sending ? schedule.sends : schedule.receives).front().channel = kTransferChannel;

@@ -56,7 +56,8 @@ class PinnedAllocator final : public at::HostAllocator {
     const Buffer buffer = std::move(live_.extract(address).mapped());
     // A temporary of a capture. Each replay reads it again, so it is never reused.
     if (buffer.captured && Graph::any_capturing()) return;
-    if (buffer.captured) check(hostnpuNoteFree(address, buffer.size, nullptr, 0), "hostnpuNoteFree");
+    if (buffer.captured)
+      check(hostnpuNoteFree(address, buffer.size, nullptr, 0), "hostnpuNoteFree");
     awaiting_.push_back({address, buffer.size, PendingUses(buffer.streams)});
     reclaim_awaiting();
   }

@@ -23,14 +23,14 @@ constexpr Timeout kAbortPatience = std::chrono::seconds(1);
 }  // namespace
 
 Operation::Operation(c10::Stream stream, std::vector<at::Tensor> tensors, Launched launched,
- std::shared_ptr<Outcome> outcome)
+                     std::shared_ptr<Outcome> outcome)
     : stream_(stream),
       event_(record_event(stream)),
       tensors_(std::move(tensors)),
       hold_(launched.hold),
       outcome_(std::move(outcome)),
       end_(std::move(launched.end)),
- captured_(launched.captured) {}
+      captured_(launched.captured) {}
 
 Operation::~Operation() {
   if (!has_ended() || !outcome_->failure || outcome_->reported) return;
@@ -62,7 +62,8 @@ void Operation::order_current_stream() {
   aclrtStream handle = acl_stream(waiter);
   check(aclrtStreamWaitEvent(handle, event_.get()), "aclrtStreamWaitEvent");
   // After its capture, there is nothing to wait for.
-  if (captured_ ? !is_capturing(handle) : has_ended() && (!outcome_->failure || outcome_->reported)) {
+  if (captured_ ? !is_capturing(handle)
+                : has_ended() && (!outcome_->failure || outcome_->reported)) {
     return;
   }
 

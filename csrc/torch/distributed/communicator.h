@@ -28,7 +28,7 @@ struct Outcome {
 class Operation {
  public:
   Operation(c10::Stream stream, std::vector<at::Tensor> tensors, Launched launched,
- std::shared_ptr<Outcome> outcome);
+            std::shared_ptr<Outcome> outcome);
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   ~Operation();

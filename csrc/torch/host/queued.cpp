@@ -115,8 +115,8 @@ std::optional<size_t> returned_argument(const c10::FunctionSchema& schema, size_
   return std::nullopt;
 }
 
-// A capture cannot wait and run the kernel instead. So where there is no meta kernel, the CPU's runs
-// on zeros. It also raises the error of a wrong call.
+// A capture cannot wait and run the kernel instead. So where there is no meta kernel, the CPU's
+// runs on zeros. It also raises the error of a wrong call.
 MetaCall rehearse(const c10::OperatorHandle& op, const HostOperator& facts,
                   const torch::jit::Stack& on_host, c10::ArrayRef<c10::IValue> arguments) {
   const auto blank = [](const at::Tensor& tensor) {

@@ -207,7 +207,7 @@ hostnpuAccess HostOperator::access(size_t position, c10::ArrayRef<c10::IValue> a
 
 torch::jit::Stack HostOperator::host_arguments(c10::ArrayRef<c10::IValue> arguments,
                                                c10::DeviceIndex device, Aliases& aliases,
- Draw& draw) const {
+                                               Draw& draw) const {
   torch::jit::Stack stack;
   stack.reserve(arguments.size());
   for (size_t position = 0; position < arguments.size(); ++position) {

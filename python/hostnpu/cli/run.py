@@ -24,6 +24,7 @@ from hostnpu.report.model import (
     describe_settings,
     findings_of,
 )
+from hostnpu.report.native import is_native
 from hostnpu.report.parting import first_parting
 from hostnpu.report.supervisor import Supervisor
 from hostnpu_standin import EXTRAS, extras
@@ -36,7 +37,7 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "run",
         help="run a script, and report what would go wrong on a card",
-        usage="hostnpu run [options] (script.py | -m module) [args ...]",
+        usage="hostnpu run [options] (script.py | -m module | -- program) [args ...]",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -98,6 +99,8 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         if arguments.fail_on_findings:
             fatal_kinds.update(KINDS)
         numerics = _numerics(arguments)
+        if is_native(command[0]):
+            _check_native(command[0], numerics)
         _settings.excuse(arguments.excuse or [])
         planned = _plan(arguments.chip or [], arguments.strict)
         if fatal_kinds and not planned[0]["check"]:
@@ -137,6 +140,13 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     for doubt in dict.fromkeys(doubts):
         sys.stderr.write(f"hostnpu run: {'failing because ' if is_gate else ''}{doubt}\n")
     return FINDINGS_STATUS if fatal or (is_gate and doubts) else 0
+
+
+def _check_native(program: str, numerics: list[str]) -> None:
+    if not os.access(program, os.X_OK):
+        raise ValueError(f"the program {program!r} may not be executed")
+    if len(numerics) > 1:
+        raise ValueError("a native program runs with one kind of numerics; choose exact or card")
 
 
 def _numerics(arguments: argparse.Namespace) -> list[str]:

@@ -39,7 +39,9 @@ class UpdatedCalls(TorchDispatchMode):
         self._calls: list[_Call] = []
         self._stream = Stream()
 
-    def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(
+        self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         if operator.overloadpacket.__name__ not in _UPDATED:
             return operator(*args, **kwargs or {})
         stream, updated = current_stream(), ExternalEvent()

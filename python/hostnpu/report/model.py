@@ -10,6 +10,7 @@ from hostnpu._findings import KINDS as KINDS
 from hostnpu._findings import checked_kinds as checked_kinds
 
 FORMAT_VERSION = 1
+MEMORY_SAMPLES = 1000
 
 
 class Finding(TypedDict):

@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 import traceback
-from collections import defaultdict
 from pathlib import Path
 
 import torch
@@ -17,12 +16,11 @@ import torch
 import hostnpu
 from hostnpu import _findings, report
 from hostnpu._autoload import observer
-from hostnpu.report.model import Memory, Operator, Record, Stream, describe, describe_settings
-from hostnpu.report.timeline import Timeline
+from hostnpu.report.model import MEMORY_SAMPLES, Memory, Record, describe, describe_settings
+from hostnpu.report.tally import Tally
 
 # Often enough that a trace never fills up, and a crash loses little.
 PERIOD_SECONDS = 0.5
-MEMORY_SAMPLES = 1000
 
 
 def _uncaught_error() -> str | None:
@@ -45,8 +43,7 @@ class Recorder:
         self._path = Path(folder, f"{self._pid}-{self._start_ns}.json")
         self._lock = threading.Lock()
         self._complete = False
-        self._operators: dict[str, Operator] = {}
-        self._timelines: dict[tuple[int, int], Timeline] = defaultdict(Timeline)
+        self._tally = Tally()
         self._trace = hostnpu.Trace()
         hostnpu.record_memory_history(MEMORY_SAMPLES)
 
@@ -88,16 +85,10 @@ class Recorder:
 
     def _count_launches(self) -> None:
         for launch in self._trace.drain():
-            name, route = launch.name, launch.route
-            start, seconds = self._seconds(launch.start_ns), launch.duration_ns / 1e9
-            if name not in self._operators:
-                self._operators[name] = Operator(name=name, route=route, launches=0, seconds=0)
-            self._operators[name]["launches"] += 1
-            self._operators[name]["seconds"] += seconds
-            self._timelines[launch.device, launch.stream].add(start, start + seconds, name, route)
+            times = self._seconds(launch.start_ns), launch.duration_ns / 1e9
+            self._tally.add(launch.name, launch.route, launch.device, launch.stream, *times)
 
     def _record(self) -> Record:
-        operators = sorted(self._operators.values(), key=lambda operator: -operator["seconds"])
         findings, dropped = _findings.ledger()
         return Record(
             settings=describe_settings(),
@@ -108,15 +99,9 @@ class Recorder:
             seconds=self._seconds(time.monotonic_ns()),
             findings=[describe(finding) for finding in findings],
             dropped_findings=dropped,
-            launches={
-                route: sum(op["launches"] for op in operators if op["route"] == route)
-                for route in ("aclnn", "host")
-            },
-            operators=operators,
-            streams=[
-                Stream(device=device, stream=stream, spans=timeline.spans)
-                for (device, stream), timeline in sorted(self._timelines.items())
-            ],
+            launches=self._tally.launches(),
+            operators=self._tally.operators(),
+            streams=self._tally.streams(),
             memory=[use for use in map(self._memory, range(torch.npu.device_count())) if use],
         )
 

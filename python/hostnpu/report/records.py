@@ -8,13 +8,14 @@ from typing import get_args, get_type_hints
 import hostnpu
 from hostnpu.report import JOURNAL_SUFFIX
 from hostnpu.report.model import Record, Settings, describe
+from hostnpu.report.native import record_of
 
 _KINDS_BY_NUMBER = get_args(get_type_hints(hostnpu.Finding)["kind"])
 
 
 def read(path: Path) -> Record:
     """With the findings that came after it was saved, as in a crash or a late exit handler."""
-    record: Record = json.loads(path.read_text())
+    record: Record = json.loads(path.read_text()) if path.suffix == ".json" else record_of(path)
     journal = path.with_suffix(JOURNAL_SUFFIX)
     fields = journal.read_text("utf-8", errors="replace").split("\0") if journal.exists() else []
     saved = {(each["kind"], each["message"], each["line"]) for each in record["findings"]}

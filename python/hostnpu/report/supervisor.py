@@ -1,4 +1,4 @@
-"""Runs Python commands, and gathers the records of their processes."""
+"""Runs commands, and gathers the records of their processes."""
 
 import os
 import signal
@@ -8,8 +8,10 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hostnpu.report import FOLDER_VARIABLE
+from hostnpu import _sdk
+from hostnpu.report import FOLDER_VARIABLE, NATIVE_VARIABLE
 from hostnpu.report.model import Record
+from hostnpu.report.native import is_native
 from hostnpu.report.records import read
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -41,14 +43,20 @@ class Supervisor:
     def run(self, command: Sequence[str], settings: Mapping[str, str]) -> tuple[int, list[Record]]:
         """The exit status as a shell gives it, and the records."""
         with tempfile.TemporaryDirectory(prefix="hostnpu-", ignore_cleanup_errors=True) as folder:
+            program, own = [sys.executable, *command], {FOLDER_VARIABLE: folder}
+            if is_native(command[0]):
+                program = [os.path.abspath(command[0]), *command[1:]]
+                own |= {NATIVE_VARIABLE: folder, "LD_LIBRARY_PATH": _sdk.library_path()}
             child = subprocess.Popen(
-                [sys.executable, *command],
-                env={**os.environ, **settings, FOLDER_VARIABLE: folder},
+                program,
+                env={**os.environ, **settings, **own},
                 close_fds=False,
                 preexec_fn=self._restore_mask,
             )
             self._wait(child)
-            records = [read(path) for path in Path(folder).glob("*.json")]
+            records = [
+                read(path) for end in ("json", "native") for path in Path(folder).glob(f"*.{end}")
+            ]
         records.sort(key=lambda record: (record["rank"] or 0, record["pid"]))
         status = child.returncode
         return status if status >= 0 else 128 - status, records

@@ -18,6 +18,8 @@ from ._dtypes import DTYPES as _DTYPES  # noqa: E402
 from ._ops import EXPORTS as _OPERATORS  # noqa: E402
 from ._ops.formats import Format as Format  # noqa: E402
 
+_LAZY_MODULES = "_C _inductor atb contrib multiprocessing op_plugin optim profiler utils"
+
 __version__ = _torch.__version__.partition("+")[0]
 
 globals().update(_OPERATORS, **_DTYPES)
@@ -33,7 +35,7 @@ for _name, _module in list(_sys.modules.items()):
 
 def __getattr__(name: str) -> _typing.Any:
     # `import torch` imports this package, so what few programs need waits for its first use.
-    if name in ("_C", "_inductor", "atb", "contrib", "op_plugin", "optim", "profiler", "utils"):
+    if name in _LAZY_MODULES.split():
         return _importlib.import_module(f"{__name__}.{name}")
     if name == "HiFloat8Tensor":
         return _importlib.import_module(f"{__name__}._hifloat8").HiFloat8Tensor

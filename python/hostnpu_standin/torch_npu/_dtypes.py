@@ -36,8 +36,18 @@ DTYPES = {name: 256 + number for name, number in _ACL_NUMBERS.items()}
 # A schema's `int` gets a `torch.dtype` as its number in c10::ScalarType. Quantised ones count as
 # their integers.
 _TORCH_NUMBERS = {
-    **{0: "uint8", 1: "int8", 3: "int32", 5: "float16", 6: "float32", 15: "bfloat16"},
-    **{12: "int8", 13: "uint8", 14: "int32", 16: "int4", 23: "float8_e5m2", 24: "float8_e4m3fn"},
+    0: "uint8",
+    1: "int8",
+    3: "int32",
+    5: "float16",
+    6: "float32",
+    15: "bfloat16",
+    12: "int8",
+    13: "uint8",
+    14: "int32",
+    16: "int4",
+    23: "float8_e5m2",
+    24: "float8_e4m3fn",
 }
 NAMES = _TORCH_NUMBERS | {number: name for name, number in DTYPES.items()}
 

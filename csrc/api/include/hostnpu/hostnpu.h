@@ -136,12 +136,12 @@ aclError hostnpuCreateTask(const hostnpuTaskInfo* info, hostnpuTask** task);
 /* Submissions that are still queued are not affected. */
 aclError hostnpuDestroyTask(hostnpuTask* task);
 
-#define HOSTNPU_SUBMIT_SKIP_BODY 1U /* Check, order and trace the task, but compute nothing. */
+#define HOSTNPU_SUBMIT_SKIP_BODY 1U      /* Check, order and trace the task, but compute nothing. */
 #define HOSTNPU_SUBMIT_FINDS_OPERANDS 2U /* Its body calls hostnpuDeclareAccesses. */
 
 /* Never waits for the stream. A task may be submitted any number of times. `hold` may be null; it
- * gets the hold that the body is given. In a capture it gets a stand-in for the hold of each replay,
- * which only hostnpuStreamWaitHold takes. */
+ * gets the hold that the body is given. In a capture it gets a stand-in for the hold of each
+ * replay, which only hostnpuStreamWaitHold takes. */
 aclError hostnpuSubmitTask(hostnpuTask* task, aclrtStream stream, uint32_t flags,
                            hostnpuHold** hold);
 
@@ -159,9 +159,9 @@ aclError hostnpuStreamWaitHold(aclrtStream stream, hostnpuHold* hold);
  * forgets the accesses to the range that precede it. Unlike a query, this orders nothing else. */
 aclError hostnpuRetireAccesses(const void* address, size_t bytes, aclrtEvent event, bool* done);
 
-/* Says that a block has gone back into the cache, for use on `stream`, which may be null. Races with
- * its next users are then one finding, and a replay that uses it is one too. `pool` is 0, or the
- * number of a pool that belongs to graphs. Those may go on using it. */
+/* Says that a block has gone back into the cache, for use on `stream`, which may be null. Races
+ * with its next users are then one finding, and a replay that uses it is one too. `pool` is 0, or
+ * the number of a pool that belongs to graphs. Those may go on using it. */
 aclError hostnpuNoteFree(const void* address, size_t bytes, aclrtStream stream, uint64_t pool);
 aclError hostnpuSetGraphPool(aclmdlRI modelRI, uint64_t pool);
 

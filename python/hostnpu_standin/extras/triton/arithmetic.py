@@ -86,7 +86,10 @@ def _allow_any_block_length() -> None:
 
 def install() -> None:
     for owner, methods in (
-        (InterpreterBuilder, {"unary_op": 0, "binary_op": 0, "ternary_op": 2, "create_fma": 2, "create_dot": 2}),
+        (
+            InterpreterBuilder,
+            {"unary_op": 0, "binary_op": 0, "ternary_op": 2, "create_fma": 2, "create_dot": 2},
+        ),
         (interpreter.ReduceOps, {"sum": 0, "min_max": 0}),
         (interpreter.ScanOps, {"cumsum": 0, "cumprod": 0}),
     ):

@@ -74,7 +74,9 @@ def extract_slice(x: tl.tensor, offsets: Any, sizes: Any, strides: Any) -> tl.te
     return _block(x.handle.data[_part(x, offsets, sizes, strides)].copy(), x.dtype)
 
 
-def insert_slice(x: tl.tensor, part: tl.tensor, offsets: Any, sizes: Any, strides: Any) -> tl.tensor:
+def insert_slice(
+    x: tl.tensor, part: tl.tensor, offsets: Any, sizes: Any, strides: Any
+) -> tl.tensor:
     if part.dtype != x.dtype:
         raise TypeError(f"the part is {part.dtype}, but the block is {x.dtype}")
     data = x.handle.data.copy()

@@ -45,7 +45,9 @@ class _Launch:
         (tensor,) = _tensors_in(value)
         on_host = tensor.device.type != "npu"
         if on_host and not tensor.is_pinned():
-            raise ValueError(f"Pointer argument {name} cannot be accessed from Triton (cpu tensor?)")
+            raise ValueError(
+                f"Pointer argument {name} cannot be accessed from Triton (cpu tensor?)"
+            )
         storage = tensor.untyped_storage()
         self._regions.append(Region(name, storage.data_ptr(), storage.nbytes(), on_host))
         kind = interpreter._implicit_cvt(value).type

@@ -90,7 +90,11 @@ class Accesses:
     def translate(self, pointers: TensorHandle, mask: Any, writes: bool) -> TensorHandle:
         size = _get_np_dtype(pointers.get_element_ty()).itemsize
         addresses = pointers.data
-        active = addresses.ravel() if mask is None else addresses[np.broadcast_to(mask.data, addresses.shape)]
+        active = (
+            addresses.ravel()
+            if mask is None
+            else addresses[np.broadcast_to(mask.data, addresses.shape)]
+        )
         if active.size == 0:
             return pointers
         low, high = int(active.min()), int(active.max())
@@ -101,7 +105,9 @@ class Accesses:
         hosts = np.zeros_like(addresses)
         for address in np.unique(active).tolist():
             if (shift := self._shift(address, address + size, writes)) is None:
-                raise IndexError(f"a {_verb(writes)} at {address:#x} is outside the device's memory")
+                raise IndexError(
+                    f"a {_verb(writes)} at {address:#x} is outside the device's memory"
+                )
             self._note(np.array([address], np.uint64), address, size, writes)
             hosts[addresses == address] = address + shift
         return TensorHandle(hosts, pointers.dtype)
@@ -178,4 +184,6 @@ def install() -> None:
     builder.create_masked_load = _translating(builder.create_masked_load, 0, 1, writes=False)
     builder.create_masked_store = _translating(builder.create_masked_store, 0, 2, writes=True)
     builder.create_atomic_cas = _translating(builder.create_atomic_cas, 0, None, writes=True)
-    builder.create_atomic_rmw = _translating(_adding_bfloat16(builder.create_atomic_rmw), 1, 3, writes=True)
+    builder.create_atomic_rmw = _translating(
+        _adding_bfloat16(builder.create_atomic_rmw), 1, 3, writes=True
+    )

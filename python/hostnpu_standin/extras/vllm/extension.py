@@ -24,7 +24,9 @@ def _define(schema: str, fake: Kernel | None = None) -> Callable[[Kernel], Kerne
     "(Tensor x1, Tensor x2, Tensor gamma, Tensor? beta=None, float epsilon=1e-6)"
     " -> (Tensor, Tensor, Tensor)"
 )
-def npu_add_rms_norm_bias(x1: Any, x2: Any, gamma: Any, beta: Any = None, epsilon: float = 1e-6) -> Any:
+def npu_add_rms_norm_bias(
+    x1: Any, x2: Any, gamma: Any, beta: Any = None, epsilon: float = 1e-6
+) -> Any:
     y, rstd, total = torch.ops.npu.npu_add_rms_norm(x1, x2, gamma, epsilon)
     return y if beta is None else y.add_(beta), rstd, total
 
@@ -51,7 +53,9 @@ def moe_gating_top_k(x: Any, k: int, *options: Any) -> Any:
     " bool expert_tokens_num_flag=False, int quant_mode=0, int[2] active_expert_range=[],"
     " int row_idx_type=0) -> (Tensor, Tensor, Tensor, Tensor)"
 )
-def npu_moe_init_routing_custom(x: Any, expert_idx: Any, quant_mode: int = 0, **options: Any) -> Any:
+def npu_moe_init_routing_custom(
+    x: Any, expert_idx: Any, quant_mode: int = 0, **options: Any
+) -> Any:
     return torch.ops.npu.npu_moe_init_routing_v2(x, expert_idx, quant_mode=quant_mode, **options)
 
 

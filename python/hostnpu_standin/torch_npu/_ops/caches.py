@@ -11,7 +11,9 @@ from .registry import define, define_in_python, no_results
 def scatter(call: Call, _: None) -> None:
     keys, values = (call.key, call.key_cache), (call.value, call.value_cache)
     compression = call.compress_lens, call.compress_seq_offsets, call.seq_lens
-    _C.launch("aclnnScatterPaKvCache", *keys, call.slot_mapping, *values, *compression, call.cache_mode)
+    _C.launch(
+        "aclnnScatterPaKvCache", *keys, call.slot_mapping, *values, *compression, call.cache_mode
+    )
 
 
 CACHES = "Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache"
@@ -119,5 +121,6 @@ def check_prefetch(call: Call) -> None:
 
 
 define_in_python(
-    "npu_prefetch(Tensor self, Tensor? dependency, int max_size, int offset=0) -> ()", check_prefetch
+    "npu_prefetch(Tensor self, Tensor? dependency, int max_size, int offset=0) -> ()",
+    check_prefetch,
 )

@@ -87,7 +87,11 @@ def get_npu_format(self: torch.Tensor) -> Format:
 
 
 def empty_with_format(
-    size: Sequence[int], *, acl_format: int = Format.ND, base_addr_aligned_kb: object = None, **options: Any
+    size: Sequence[int],
+    *,
+    acl_format: int = Format.ND,
+    base_addr_aligned_kb: object = None,
+    **options: Any,
 ) -> torch.Tensor:
     options["device"] = options.get("device") or "npu"
     return labelled(torch.empty(size, **options), Format(acl_format))

@@ -59,7 +59,9 @@ def result_shapes(call: Call) -> list[list[int]]:
 
 def results(call: Call) -> list[torch.Tensor]:
     usual = str(call.x[0].dtype).removeprefix("torch.") if call.x else ""
-    return [call.dtype("output_dtype", usual).empty(call.x[0], shape) for shape in result_shapes(call)]
+    return [
+        call.dtype("output_dtype", usual).empty(call.x[0], shape) for shape in result_shapes(call)
+    ]
 
 
 def grouped_matmul(call: Call, out: list[torch.Tensor]) -> None:

@@ -84,8 +84,14 @@ def attention_out(call: Call) -> torch.Tensor:
     sizes = dict(zip(given, query.shape, strict=False))
     if len(given) != query.dim() or value.dim() < 3:
         return query.new_empty(query.shape)
-    joins_heads = value.dim() == 3 and (given == "BSH" or call.arguments.get("block_table") is not None)
-    size = value.shape[-1] // max(call.num_key_value_heads or call.num_heads, 1) if joins_heads else value.shape[-1]
+    joins_heads = value.dim() == 3 and (
+        given == "BSH" or call.arguments.get("block_table") is not None
+    )
+    size = (
+        value.shape[-1] // max(call.num_key_value_heads or call.num_heads, 1)
+        if joins_heads
+        else value.shape[-1]
+    )
     heads = sizes.get("N", max(call.num_heads, 1))
     sizes |= {"N": heads, "D": size, "H": heads * size}
     return query.new_empty([sizes.get(letter, 1) for letter in wanted or given])
@@ -147,7 +153,11 @@ def no_launch(call: Call, results: object) -> None:
 
 def define_fused(name: str, keywords: str, translated: Callable[[Call], Call]) -> None:
     arguments = f"Tensor query, Tensor key, Tensor value, *, {keywords}"
-    define(f"{name}({arguments}) -> (Tensor, Tensor)", lambda call: out_and_lse(translated(call)), attend)
+    define(
+        f"{name}({arguments}) -> (Tensor, Tensor)",
+        lambda call: out_and_lse(translated(call)),
+        attend,
+    )
     define(
         f"{name}.out({arguments}, Tensor? workspace=None, Tensor(a!)[] out) -> (Tensor, Tensor)",
         lambda call: given_results(translated(call)),
@@ -195,7 +205,9 @@ def joined_results(call: Call) -> Results:
 define(
     "npu_attention_update(Tensor[] lse, Tensor[] local_out, int update_type) -> (Tensor, Tensor)",
     joined_results,
-    lambda c, results: _C.launch("aclnnAttentionUpdate", c.lse, c.local_out, c.update_type, *results),
+    lambda c, results: _C.launch(
+        "aclnnAttentionUpdate", c.lse, c.local_out, c.update_type, *results
+    ),
 )
 
 PAGED = (
@@ -208,7 +220,9 @@ def attend_to_pages(call: Call, _: None) -> None:
     caches = call.key_cache, call.value_cache, call.block_table
     lengths = call.context_lens.flatten().tolist()
     heads = call.num_heads, call.num_kv_heads
-    _C.launch("hostnpuPagedAttention", call.query, *caches, lengths, *heads, call.scale_value, call.out)
+    _C.launch(
+        "hostnpuPagedAttention", call.query, *caches, lengths, *heads, call.scale_value, call.out
+    )
 
 
 def attend_unpadded(call: Call, _: None) -> None:
@@ -250,7 +264,11 @@ def latent_results(call: Call) -> torch.Tensor | Results:
 
 def attend_to_latents(call: Call, results: torch.Tensor | Results) -> None:
     call.check_unused("mask", "qseqlen", "qk_descale", "pv_descale")
-    plain = {"mask_type": "undefined", "calc_type": "calc_type_undefined", "cache_mode": "krope_ctkv"}
+    plain = {
+        "mask_type": "undefined",
+        "calc_type": "calc_type_undefined",
+        "cache_mode": "krope_ctkv",
+    }
     for name, usual in plain.items():
         if call.arguments[name] not in (None, usual, "calc_type_ring"):
             call.lack(f"any {name} but {usual!r}")

@@ -30,7 +30,9 @@ def adam(call: Call, _results: None) -> None:
 
 
 def with_tuple_of_outputs(operator: Any) -> Callable[..., tuple[torch.Tensor, ...]]:
-    def step(*arguments: Any, out: Sequence[torch.Tensor], **keywords: Any) -> tuple[torch.Tensor, ...]:
+    def step(
+        *arguments: Any, out: Sequence[torch.Tensor], **keywords: Any
+    ) -> tuple[torch.Tensor, ...]:
         """Updates and returns `out=(var, m, v)`; `torch.ops` knows no tuple of outputs."""
         var, m, v = out
         operator(*arguments, var=var, m=m, v=v, **keywords)

@@ -85,7 +85,9 @@ def pack_int4(call: Call) -> torch.Tensor:
     return torch.ops.npu.npu_quantize(weight.float(), ones, None, torch.quint4x2, -1, False)
 
 
-define_in_python("npu_convert_weight_to_int4pack(Tensor weight, int inner_k_tiles=0) -> Tensor", pack_int4)
+define_in_python(
+    "npu_convert_weight_to_int4pack(Tensor weight, int inner_k_tiles=0) -> Tensor", pack_int4
+)
 
 
 def blocks_of(size: int, block: int) -> int:

@@ -13,7 +13,7 @@ def columns_of(weight: torch.Tensor) -> int:
     if weight.dim() < 2:
         return 0
     is_transposed = weight.stride(-1) != 1 and weight.stride(-2) == 1
-    return int(8 if weight.dtype == torch.int32 and not is_transposed else 1) * weight.shape[-1]
+    return (8 if weight.dtype == torch.int32 and not is_transposed else 1) * weight.shape[-1]
 
 
 def product(call: Call) -> torch.Tensor:
@@ -30,7 +30,9 @@ def quant_matmul(call: Call, out: torch.Tensor) -> None:
         call.lack("the argument group_sizes")
     scales = call.pertoken_scale, call.scale, call.y_scale
     offsets = None, call.offset, None
-    _C.launch("aclnnQuantMatmulV5", call.x1, call.x2, *scales, *offsets, call.bias, False, False, 0, out)
+    _C.launch(
+        "aclnnQuantMatmulV5", call.x1, call.x2, *scales, *offsets, call.bias, False, False, 0, out
+    )
 
 
 define(

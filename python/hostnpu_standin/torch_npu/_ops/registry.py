@@ -77,7 +77,10 @@ def _declare(schema: str) -> torch._ops.OpOverload:
 
 
 def _kernel(
-    operator: torch._ops.OpOverload, compute: Step, on_host: Sequence[str] = (), is_traced: bool = False
+    operator: torch._ops.OpOverload,
+    compute: Step,
+    on_host: Sequence[str] = (),
+    is_traced: bool = False,
 ) -> Callable[..., Any]:
     name = operator.overloadpacket.__name__
     # The dispatcher leaves out the arguments that equal their defaults.

@@ -114,7 +114,9 @@ def cache_in_force(call: Call) -> torch.Tensor:
 def rotate_in_place(call: Call, _: None) -> None:
     cache = cache_in_force(call)
     rows = (x.view(x.shape[0], -1) if x.dim() > 2 else x for x in (call.query, call.key))
-    _C.launch("hostnpuRotaryEmbedding", call.positions, *rows, cache, call.head_size, call.is_neox_style)
+    _C.launch(
+        "hostnpuRotaryEmbedding", call.positions, *rows, cache, call.head_size, call.is_neox_style
+    )
     _first_caches[:] = _first_caches or [cache]
 
 

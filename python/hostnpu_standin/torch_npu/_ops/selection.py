@@ -36,7 +36,9 @@ define(
     "npu_moe_gating_top_k_softmax(Tensor x, Tensor? finished=None, int k=1)"
     " -> (Tensor, Tensor, Tensor)",
     lambda call: (best(call, call.x.dtype), best(call, torch.int32), best(call, torch.int32)),
-    lambda call, results: _C.launch("aclnnMoeGatingTopKSoftmax", *call.arguments.values(), *results),
+    lambda call, results: _C.launch(
+        "aclnnMoeGatingTopKSoftmax", *call.arguments.values(), *results
+    ),
 )
 define(
     "npu_top_k_top_p(Tensor logits, Tensor? p=None, Tensor? k=None) -> Tensor",

@@ -7,7 +7,9 @@ from hostnpu import _C
 from .call import Call, Code
 from .registry import Gradient, define, define_in_python, no_results
 
-define_in_python("npu_silu(Tensor self) -> Tensor", lambda call: torch.nn.functional.silu(call.self))
+define_in_python(
+    "npu_silu(Tensor self) -> Tensor", lambda call: torch.nn.functional.silu(call.self)
+)
 define_in_python(
     "npu_layer_norm_eval(Tensor input, int[] normalized_shape, Tensor? weight=None,"
     " Tensor? bias=None, float eps=1e-05) -> Tensor",
@@ -100,4 +102,8 @@ def add_product(call: Call, _: None) -> None:
     _C.launch("aclnnInplaceAddmm", total, x.t(), weight, 1, 1, 0)
 
 
-define("atb::_npu_matmul_add_fp32(Tensor x, Tensor weight, Tensor(a!) C) -> ()", no_results, add_product)
+define(
+    "atb::_npu_matmul_add_fp32(Tensor x, Tensor weight, Tensor(a!) C) -> ()",
+    no_results,
+    add_product,
+)

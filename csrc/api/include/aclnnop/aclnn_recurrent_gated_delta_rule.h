@@ -1,0 +1,7 @@
+/* For programs that include it without a call. hostnpu does not implement this operator. */
+#ifndef HOSTNPU_ACLNNOP_ACLNN_RECURRENT_GATED_DELTA_RULE_H_
+#define HOSTNPU_ACLNNOP_ACLNN_RECURRENT_GATED_DELTA_RULE_H_
+
+#include "aclnn/aclnn_base.h"
+
+#endif /* HOSTNPU_ACLNNOP_ACLNN_RECURRENT_GATED_DELTA_RULE_H_ */

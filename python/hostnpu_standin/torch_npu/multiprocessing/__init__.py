@@ -1,0 +1,1 @@
+"""Sharing tensors between processes, which hostnpu lacks."""
