@@ -15,6 +15,7 @@ struct Windows {
   WindowAxis columns;
 };
 
+// `indices` may be absent.
 inline constinit Kernel<void(const View& out, const View& indices, const View& input,
                              const Windows& windows)>
     max_pool{"max_pool"};

@@ -299,6 +299,7 @@ Plan add_rms_norm(const Tensor& x1, const Tensor& x2, const Tensor& gamma, doubl
   Tensor sum = x_out;
   sum.name = x1.name;
   plan.append(rms_norm(sum, gamma, epsilon, y_out, rstd_out));
+  plan.may_coincide(y_out, x_out);
   return plan;
 }
 

@@ -142,8 +142,13 @@ class Plan {
 
   // Says that two outputs may overlap. What they then hold is not specified.
   void may_overlap(const Tensor& a, const Tensor& b) { sharing_ = bit_of(a.slot) | bit_of(b.slot); }
-  bool may_share(int a, int b) const {
-    return sharing_ != 0 && sharing_ == (bit_of(a) | bit_of(b));
+  // Says that they may be one and the same view, which then holds what is written last.
+  void may_coincide(const Tensor& a, const Tensor& b) {
+    coinciding_ = bit_of(a.slot) | bit_of(b.slot);
+  }
+  bool may_share(int a, int b, bool are_same_view) const {
+    const auto both = bit_of(a) | bit_of(b);
+    return both != 0 && (sharing_ == both || (are_same_view && coinciding_ == both));
   }
 
   // Says that `output` is given at its largest. A step then sets its true shape.
@@ -165,6 +170,7 @@ class Plan {
   uint64_t in_place_ = 0;
   uint64_t repeating_ = 0;
   uint64_t sharing_ = 0;
+  uint64_t coinciding_ = 0;
   std::vector<Resized> resized_;
   int scratch_slot_ = 0;  // Negative once it has scratch, and unlike that of any plan around it.
   uint64_t scratch_bytes_ = 0;

@@ -78,7 +78,7 @@ class Pooling {
     return planes(plan.scratch(DType::Int32, out_shape()));
   }
 
-  void forward(Plan& plan, const Tensor& out, const Tensor& indices) const {
+  void forward(Plan& plan, const Tensor& out, const OptionalTensor& indices) const {
     require_dtype(out, self_.dtype);
     const Tensor x = input(plan, self_, self_.shape);
     const Tensor y = output(plan, out, out_shape(), out.dtype);
@@ -183,7 +183,7 @@ Plan max_pool(const Tensor& self, Ints kernel_shape, Ints strides, int64_t /*aut
                      pads.empty() ? kZero : symmetric("pads", pads),
                      dilations.empty() ? kOne : symmetric("dilations", dilations), ceil_mode != 0);
   Plan plan;
-  pool.forward(plan, out, pool.scratch_indices(plan));
+  pool.forward(plan, out, std::nullopt);
   return plan;
 }
 

@@ -40,8 +40,9 @@ Tensor with_reduced_axes(const Tensor& out, const Tensor& self, AxisSet axes, bo
   for (int axis = 0; axis < self.rank(); ++axis) {
     if (!axes[axis] || keep_dim) expected.push_back(axes[axis] ? 1 : self.shape[axis]);
   }
-  require_shape(out, expected);
-  Tensor result = out;
+  // llama.cpp describes a single number as a vector.
+  Tensor result = expected.empty() && out.shape == Dims{1} ? out.view({}) : out;
+  require_shape(result, expected);
   for (int axis = 0; axis < self.rank() && !keep_dim; ++axis) {
     if (axes[axis]) result = result.unsqueeze(axis);
   }

@@ -187,7 +187,7 @@ def test_options_and_absent_names():
     assert not hasattr(torch.npu.config, "allow_internal_format")
     assert torch.npu.conv.allow_hf32
     assert not torch.npu.matmul.allow_hf32
-    for name in ("native_device", "profile", "NPUGraph", "graph", "MemPool", "trace", "findings"):
+    for name in ("native_device", "profile", "trace", "findings"):
         assert not hasattr(torch.npu, name)
 
 

@@ -32,7 +32,7 @@ def test_a_case_gives_the_same_eagerly_and_by_replay(name):
             )
 
 
-@pytest.mark.parametrize("function", [torch.sort, torch.cummax, torch.logsumexp, torch.roll])
+@pytest.mark.parametrize("function", [torch.sort, torch.cummax, torch.logsumexp, torch.cumprod])
 def test_the_host_route_replays(function):
     x = torch.zeros(5, 7).npu()
     graph, results = captured(lambda: function(x, 1))

@@ -16,11 +16,11 @@ def test_a_call_returns_before_it_has_run(stream):
     x = torch.arange(6.0).view(2, 3)
     on_device, out = x.npu(), torch.empty(0, device="npu")
     with blocked(stream), hostnpu.trace() as trace:
-        results = on_device.exp(), *on_device.sort(descending=True), torch.erf(on_device, out=out)
-        on_device.sigmoid_()
+        results = on_device.expm1(), *on_device.sort(descending=True), torch.erf(on_device, out=out)
+        on_device.atan_()
         assert not stream.query()
     assert {launch.route for launch in trace.launches} == {"host"}
-    expected = x.exp(), *x.sort(descending=True), x.erf(), x.sigmoid()
+    expected = x.expm1(), *x.sort(descending=True), x.erf(), x.atan()
     torch.testing.assert_close([each.cpu() for each in (*results, on_device)], list(expected))
 
 
@@ -55,5 +55,9 @@ def test_an_error_of_the_kernel_comes_with_the_next_wait(stream):
 def test_a_queued_call_is_checked_for_races():
     x = torch.ones(3, device="npu")
     side = torch.npu.Stream()
-    with blocked(side), torch.npu.stream(side), pytest.warns(UserWarning, match="race.*aten::exp"):
-        x.exp()
+    with (
+        blocked(side),
+        torch.npu.stream(side),
+        pytest.warns(UserWarning, match="race.*aten::expm1"),
+    ):
+        x.expm1()

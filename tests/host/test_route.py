@@ -28,7 +28,7 @@ def launches_of(function):
     [
         (torch.lgamma, "aten::lgamma", [(2, 3), (2, 3)]),
         (torch.Tensor.lgamma_, "aten::lgamma_", [(2, 3)]),
-        (lambda x: torch.roll(x, 1), "aten::roll", [(2, 3), (2, 3)]),
+        (lambda x: torch.flip(x, [1]), "aten::flip", [(2, 3), (2, 3)]),
         (lambda x: torch.mode(x, 1), "aten::mode", [(2, 3), (2,), (2,)]),
     ],
 )
@@ -85,13 +85,13 @@ def test_a_freed_storage_is_an_error():
     x = torch.ones(5).npu()
     x.untyped_storage().resize_(0)
     with pytest.raises(RuntimeError, match="needs 20 bytes of storage"):
-        x.roll(1)
+        x.flip(0)
 
 
 @pytest.mark.filterwarnings("ignore:hostnpu")
 def test_conjugate_and_negative_bits():
     def run(z):
-        return z.conj() @ z, torch.fft.ifft(z), z.conj().imag.roll(1), z.conj()[0].dot(z[1])
+        return z.conj() @ z, torch.fft.ifft(z), z.conj().imag.flip(0), z.conj()[0].dot(z[1])
 
     z = torch.randn(3, 3, dtype=torch.complex64)
     assert_matches(run(z.npu()), run(z))
@@ -286,7 +286,7 @@ def test_bfloat16_is_refused_on_a_chip_without_it():
     x = torch.ones(3, dtype=torch.bfloat16).npu()
     for function in (
         x.lgamma,
-        lambda: x.roll(1),
+        lambda: x.flip(0),
         lambda: torch.ones(3).npu().nansum(dtype=torch.bfloat16),
     ):
         with pytest.raises(RuntimeError, match="(?s)161002.*EZ1001.*DT_BFLOAT16"):
@@ -314,7 +314,7 @@ def test_out_of_memory_comes_before_host_memory_is_taken():
             gibibyte()
     assert peak_mebibytes() - before < 256
     assert out.shape == (0,)
-    assert row.roll(1).sum().item() == 1 << 14
+    assert row.flip(0).sum().item() == 1 << 14
 
 
 @pytest.mark.fresh(memory="64MiB")
@@ -326,11 +326,11 @@ def test_a_kernels_scratch_does_not_count():
 def test_declared_accesses_reach_the_race_checker():
     x, side = torch.ones(4).npu(), torch.npu.Stream()
     hostnpu.clear_findings()
-    x.roll(1)
+    x.flip(0)
     with torch.npu.stream(side):
-        result = x.roll(1)
+        result = x.flip(0)
     assert hostnpu.findings() == []
     with pytest.warns(UserWarning, match="race"):
-        result.roll(1)
+        result.flip(0)
     torch.npu.synchronize()
     hostnpu.clear_findings()

@@ -33,6 +33,10 @@ def test_rearranging(rows):
     check("aclnnSlice", x, -1, -6, 100, 2, gives=x[..., -6::2])
     check("aclnnGatherV2", x, 1, index, gives=x[:, index])
     check("aclnnRepeatInterleaveIntWithDim", x, 3, 1, 18, gives=x.repeat_interleave(3, 1))
+    check("aclnnIndexSelect", x, -1, index[0], gives=x[..., index[0]])
+    target, source = upload(x), torch.randn(rows, 2, 7)
+    acl.run("aclnnInplaceIndexCopy", target, 1, upload(index[0]), upload(source))
+    assert_holds(target, x.index_copy(1, index[0].long(), source))
     filled = x.index_fill(2, torch.tensor([0, 5]), 9)
     check("aclnnIndexFillTensor", x, 2, ints(0, 5), number(9), gives=filled)
 
@@ -53,11 +57,22 @@ def test_norm(order):
     check("aclnnNorm", x, number(order), ints(0, 2), True, gives=expected)
 
 
+def test_a_total_may_have_one_axis():
+    x = torch.randn(37)
+    check("aclnnReduceSum", x, ints(0), False, DType.FLOAT, gives=x.sum()[None])
+
+
 def test_max_pool():
     x = torch.randn(2, 3, 9, 11)
     expected = functional.max_pool2d(x, (3, 2), (2, 1), (1, 0), ceil_mode=True)
     window = ints(3, 2), ints(2, 1), 0, ints(1, 0, 1, 0), ints(1, 1), 1
     check("aclnnMaxPool", x, *window, gives=expected)
+
+
+def test_the_norm_of_a_sum_may_replace_that_sum():
+    a, b, gamma, out = torch.randn(3, 37), torch.randn(3, 37), torch.randn(37), real(3, 37)
+    acl.run("aclnnAddRmsNorm", upload(a), upload(b), upload(gamma), 1e-6, out, real(3, 1), out)
+    assert_holds(out, functional.rms_norm(a + b, [37], gamma, 1e-6))
 
 
 def test_cross_entropy_with_logits():

@@ -82,7 +82,7 @@ def test_row_normalisation_refusals():
         (x, ints(2), None, None, 0.1, x, None, None, "normalizedShape is [2]"),
         (x, ints(), None, None, 0.1, x, None, None, "normalizedShape is []"),
         (x, row, real(2), None, 0.1, x, None, None, "weight has shape [2]"),
-        (x, row, None, None, 0.1, x, real(2), None, "mean has shape [2]"),
+        (x, row, None, None, 0.1, x, real(4), None, "mean has shape [4]"),
     )
     inputs = (x, x, row, statistic, statistic, None, None)
     assert_refused(
@@ -93,7 +93,7 @@ def test_row_normalisation_refusals():
     lacking = (*inputs, flags(True, True, False), x, None, None)
     assert "gradWeight" in acl.refusal("aclnnLayerNormBackward", *lacking, status=acl.NULL_ARGUMENT)
     assert_refused("aclnnRmsNorm", (x, real(2), 0.1, x, statistic, "gamma is [2]"))
-    assert_refused("aclnnRmsNormGrad", (x, x, real(2), real(3), x, real(3), "rstd has shape [2]"))
+    assert_refused("aclnnRmsNormGrad", (x, x, real(4), real(3), x, real(3), "rstd has shape [4]"))
 
 
 def test_layer_norm_needs_no_parameters_or_statistics():

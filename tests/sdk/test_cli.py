@@ -67,15 +67,16 @@ def test_ops_filters():
         "aclnnSignBitsUnpack": ["310P"],
         "aclnnSignBitsPack": ["310P"],
     }
-    assert listed("--dtype", "int4") == {"aclnnCast": ["950"]}
+    assert listed("cast", "mul", "--dtype", "int4")["aclnnCast"] == ["950"]
+    assert "aclnnMul" not in listed("--dtype", "int4")
     assert listed("aclnnMuls", "--dtype", "torch.bfloat16") == {"aclnnMuls": ["A2", "A3", "950"]}
 
 
 def test_ops_shows_the_other_routes_on_request():
-    names = "flip", "aclnnFastGeluBackward", "aclnnMuls"
+    names = "flip", "aclnnAddLayerNormGrad", "aclnnMuls"
     table = json.loads(command("ops", "--json", "--all", *names).stdout)
     routes = {operator["name"]: operator["route"] for operator in table}
-    assert routes == {"aclnnFlip": "host", "aclnnFastGeluBackward": "none", "aclnnMuls": "aclnn"}
+    assert routes == {"aclnnFlip": "host", "aclnnAddLayerNormGrad": "none", "aclnnMuls": "aclnn"}
     text = command("ops", "--all", *names).stdout
     assert "On the host route: aclnnFlip\n" in text and "Not implemented: aclnnFast" in text
     assert "aclnnFlip" not in command("ops", *names).stdout

@@ -59,7 +59,6 @@ CASES = {
     "aclnnForeachAddcmulScalar": ((A, B, C, HALF), each(lambda a, b, c: a + b * c / 2, A, B, C)),
     "aclnnForeachRoundOffNumber": ((A, torch.tensor(2)), [a.floor() for a in A]),
     "aclnnForeachPowScalarAndTensor": ((2, A), [2**a for a in A]),
-    "aclnnIndexFillTensor": ((X, 1, [0, 2], 7), X.index_fill(1, torch.tensor([0, 2]), 7)),
     "aclnnAminmaxAll": ((X,), (X.min(), X.max())),
     "aclnnAminmaxDim": ((X, 1, False), (X.amin(1), X.amax(1))),
     "aclnnFastLayerNorm": (
@@ -71,7 +70,6 @@ CASES = {
     "aclnnTopk": ((X, 2, 1, True, True), tuple(X.topk(2))),
     "aclnnBucketize": ((X, HALF[None], False, False), (X > 0.5).long()),
     "aclnnUpsampleNearest1d": ((X[None], [8]), X[None].repeat_interleave(2, -1)),
-    "aclnnUpsampleNearest2d": ((IMAGE, [5, 8]), IMAGE.repeat_interleave(2, -1)),
     "aclnnMaskedScale": ((X, MASK, 2.0), 2 * X * MASK),
     "aclnnFakeQuantPerChannelAffineCachemask": (
         (X, torch.full([3], 0.25), torch.zeros(3).int(), 0, 0, 3),
@@ -193,7 +191,7 @@ int main(void) {
   if (aclrtSetDevice(0) || aclrtMalloc(&memory, 16, ACL_MEM_MALLOC_HUGE_FIRST)) return 1;
   aclTensor* x = aclCreateTensor(&four, 1, ACL_FLOAT, NULL, 0, ACL_FORMAT_ND, &four, 1, memory);
   show(aclnnFlipGetWorkspaceSize(x, aclCreateIntArray(&zero, 1), x, &size, &executor));
-  show(aclnnFastGeluGetWorkspaceSize(x, x, &size, &executor));
+  show(aclnnNpuFormatCastGetWorkspaceSize(x, x, &size, &executor));
   show(HcclGetRootInfo(&root));
   return 0;
 }
@@ -206,5 +204,5 @@ def test_a_program_without_pytorch_is_told_what_it_lacks(tmp_path):
     libraries = "-lascendcl", "-lnnopbase", "-lopapi", "-lhccl"
     subprocess.run(["cc", "main.c", *flags, *libraries], cwd=tmp_path, check=True)
     output = subprocess.check_output([tmp_path / "a.out"], text=True)
-    expected = "961001 .*Flip.*needs PyTorch.*961001 .*FastGelu.*not implement.*\n5 .*PyTorch"
+    expected = "961001 .*Flip.*needs PyTorch.*961001 .*NpuFormatCast.*not implement.*\n5 .*PyTorch"
     assert re.match(expected, output, re.S), output

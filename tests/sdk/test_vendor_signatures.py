@@ -23,7 +23,15 @@ C_TYPES = {
 
 # Released with parameters of ours, so the vendor's have another name.
 RENAMED = {"hostnpuApplyAdamWByPowers": "aclnnApplyAdamW"}
-NOT_CALLED_BY_THE_ADAPTER = {"acldvppToDtype", "aclnnSignBitsPack", "aclnnSignBitsUnpack"}
+NOT_CALLED_BY_THE_ADAPTER = {
+    *("acldvppToDtype", "aclnnSignBitsPack", "aclnnSignBitsUnpack"),
+    # llama.cpp calls these.
+    *("aclnnArgsort", "aclnnGatherV2", "aclnnMaxPool", "aclnnPermute", "aclnnSlice"),
+    *("aclnnSoftmaxCrossEntropyWithLogits", "aclnnTransMatmulWeight"),
+    # The adapter has these from its library ATB.
+    *("hostnpuLatentAttention", "hostnpuPagedAttention", "hostnpuReshapeAndCache"),
+    *("hostnpuRotaryEmbedding", "hostnpuUnpaddedAttention"),
+}
 
 
 @pytest.mark.parametrize("name", sorted(OPERATORS.keys() - {*RENAMED.values()}))

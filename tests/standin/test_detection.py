@@ -94,6 +94,6 @@ def test_what_libraries_import():
     assert torch_npu.__version__ == importlib.metadata.version("torch_npu")
 
 
-@pytest.mark.parametrize("name", ["npu_quant_matmul", "trace", "findings", "hostnpu"])
+@pytest.mark.parametrize("name", ["npu_ffn", "trace", "findings", "hostnpu"])
 def test_other_names_are_absent(name):
     assert not hasattr(torch_npu, name)

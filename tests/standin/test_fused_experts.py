@@ -113,7 +113,10 @@ def by_rows(weight=(2, 4, 5), **options):
         (lambda: by_rows(group_list=ones(2).int()), "groupList not implemented for DT_INT32"),
         (lambda: by_rows((2, 3, 5), group_list=[2, 6]), "must match the rows"),
         (lambda: by_rows(group_list=[2, 6], group_type=1), "groupType is 1"),
-        (lambda: by_rows(group_list=[2, 6], scale=[ones(5)]), "scale is not implemented"),
+        (
+            lambda: by_rows(group_list=[2, 6], scale=[ones(5)]),
+            "scale is given, but needs an int8 x",
+        ),
         (lambda: torch_npu.npu_moe_token_permute(ones(3, 2), EXPERTS.npu()), "indices has shape"),
         (lambda: torch_npu.npu_moe_token_permute(ones(4, 2), EXPERTS.npu(), 0, True), "padded"),
         (lambda: torch_npu.npu_moe_token_unpermute(ones(8, 2), ones(8).int(), ones(3, 2)), "shape"),

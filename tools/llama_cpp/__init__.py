@@ -21,6 +21,7 @@ def environment(graphs: bool = False) -> dict[str, str]:
     libraries = [CLIENT / "graphs/bin"] * graphs + [hostnpu._sdk.prefix() / "lib64"]
     return os.environ | {
         "LD_LIBRARY_PATH": os.pathsep.join(map(str, libraries)),
+        "GGML_NO_BACKTRACE": "1",  # Otherwise ggml starts a debugger when it aborts.
         "LLAMA_CPP_LIB_PATH": str(PROGRAMS),
         "PYTHONPATH": os.pathsep.join(map(str, [CLIENT / "source", SOURCE / "gguf-py"])),
     }

@@ -73,7 +73,8 @@ std::vector<int> endangered_inputs(const Executor& executor, const ops::Plan& pl
       return;
     }
     // The tensors of one list are updated one after the other, so those may repeat.
-    const bool is_allowed = read.name == written.name || plan.may_share(input, output);
+    const bool is_allowed =
+        read.name == written.name || plan.may_share(input, output, is_same_view(read, written));
     if (!is_allowed && runtime::may_overlap(read, written)) {
       ops::refuse(read.name, " and ", written.name, " share memory, but both are written.");
     }

@@ -1,4 +1,6 @@
 // The formulas that need transcendental functions, written on whole packets.
+#include <numbers>
+
 #include "kernels/loops/formula.h"
 #include "kernels/loops/math.h"
 
@@ -35,8 +37,12 @@ const Define kSin("sin", on_packets([](Packet x) { return sin(x); }));
 const Define kCos("cos", on_packets([](Packet x) { return cos(x); }));
 const Define kTanh("tanh", on_packets([](Packet x) { return tanh(x); }));
 const Define kLog("log", on_packets([](Packet x) { return log(x); }));
+// This one keeps subnormal results, and those near the largest float, where Eigen's overflows
+// early.
 const Define kExp("exp", on_packets([](Packet x) {
-                    return x < -87.3F ? Eigen::internal::pexp(x) : exp(x);
+                    const auto is_huge = x > 88.0F;
+                    const Packet result = Eigen::internal::pexp(is_huge ? x - 1.0F : x);
+                    return is_huge ? result * std::numbers::e_v<float> : x == x ? result : x;
                   }));
 const Define kSigmoid("sigmoid", on_packets([](Packet x) { return sigmoid(x); }));
 const Define kSilu("silu", on_packets([](Packet x) { return x / (1.0F + exp(-x)); }));

@@ -1,5 +1,6 @@
 #include "kernels/pooling.h"
 
+#include <array>
 #include <cstring>
 #include <limits>
 
@@ -75,12 +76,15 @@ void run_max_pool(const View& out, const View& indices, const View& input, const
   parallel_for(out.shape[0] * height, cost, [&](int64_t line, int64_t last) {
     RunReader<float> read(input);
     RunWriter<float> writer(out);
+    std::array<int32_t, kMaxRun> unwanted;
     for (; line < last; ++line) {
       for (int64_t begin = 0; begin < width; begin += run) {
         const int64_t end = std::min(begin + run, width);
         const int64_t offset = line * width + begin;
-        pool_run(writer.open(offset), indices.as<int32_t>() + offset, read, windows, line / height,
-                 line % height, begin, end);
+        int32_t* const winners =
+            indices.data != nullptr ? indices.as<int32_t>() + offset : unwanted.data();
+        pool_run(writer.open(offset), winners, read, windows, line / height, line % height, begin,
+                 end);
         writer.commit(offset, end - begin);
       }
     }

@@ -72,7 +72,7 @@ void with_scalars(const Forms& forms, Aclnn aclnn) {
     const auto fits = [](const c10::Scalar& x) {
       return !x.isComplex() && !(std::abs(x.toDouble()) > 6e4);
     };
-    if (!(fits(scalars) && ...)) throw NotNative();
+    if (!self.is_floating_point() || !(fits(scalars) && ...)) throw NotNative();
     launch(aclnn, self, scalars..., out[0]);
   });
 }

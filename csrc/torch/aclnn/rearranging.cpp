@@ -1,18 +1,15 @@
 // Arguments that are unusual or wrong take the host route, which has PyTorch's answers for them.
+// So do index_select and index_copy: there the race checker goes by the slices that they name.
 #include <ATen/ops/avg_pool2d_meta.h>
-#include <ATen/ops/index_copy_meta.h>
 #include <ATen/ops/reflection_pad1d_meta.h>
 #include <ATen/ops/upsample_nearest2d_meta.h>
 
 #include "aclnnop/aclnn_avgpool2d.h"
 #include "aclnnop/aclnn_im2col.h"
-#include "aclnnop/aclnn_index_copy.h"
-#include "aclnnop/aclnn_index_select.h"
 #include "aclnnop/aclnn_reflection_pad1d.h"
 #include "aclnnop/aclnn_repeat.h"
 #include "aclnnop/aclnn_roll.h"
 #include "aclnnop/aclnn_upsample_nearest_2d.h"
-#include "torch/aclnn/lookup.h"
 #include "torch/aclnn/structured.h"
 #include "torch/tensor/factories.h"
 
@@ -28,24 +25,6 @@ Tensor empty_as(const Tensor& self, IntArrayRef shape) {
 }
 
 bool is_axis_of(const Tensor& self, int64_t dim) { return dim >= -self.dim() && dim < self.dim(); }
-
-Tensor select_by_index(const Tensor& self, int64_t dim, const Tensor& index) {
-  const bool is_index = index.scalar_type() == c10::kLong || index.scalar_type() == c10::kInt;
-  if (!is_index || index.dim() != 1 || !is_axis_of(self, dim) || index.device() != self.device())
-    throw NotNative();
-  c10::DimVector shape(self.sizes());
-  shape[c10::maybe_wrap_dim(dim, self.dim())] = index.numel();
-  Tensor out = empty_as(self, shape);
-  launch_lookup(ACLNN(IndexSelect), self, dim, index, out);
-  return out;
-}
-
-void copy_by_index(const Meta& /*op*/, const Outputs& out, const Tensor& self, int64_t dim,
-                   const Tensor& index, const Tensor& source) {
-  if (self.dim() != source.dim() || index.device() != self.device()) throw NotNative();
-  if (!out.in_place()) out[0].copy_(self);
-  launch_lookup(ACLNN(InplaceIndexCopy), out[0], dim, index, source);
-}
 
 Tensor tile_axes(const Tensor& self, IntArrayRef repeats) {
   if (std::ssize(repeats) < self.dim() ||
@@ -112,11 +91,9 @@ void average(const Meta& /*op*/, const Outputs& out, const Tensor& self, IntArra
 
 const Registration kRearranging([] {
   using namespace at::meta;
-  native("index_select", select_by_index);
   native("repeat", tile_axes);
   native("roll", roll_axes);
   native("im2col", unfold_windows);
-  structured<structured_index_copy>({"index_copy", "index_copy_", nullptr}, copy_by_index);
   structured<structured_reflection_pad1d>({"reflection_pad1d", nullptr, "reflection_pad1d.out"},
                                           reflect);
   structured<structured_upsample_nearest2d>(

@@ -13,10 +13,10 @@ fi
 llama=source/vendor/llama.cpp
 
 source "$(bin/python -m hostnpu prefix)/set_env.sh"
-# llama.cpp's documented command, without the programs that no test needs.
+# llama.cpp's documented command, without warnings and the programs that no test needs.
 configure() {
   cmake -S $llama -GNinja --log-level WARNING -DGGML_CANN=on -DCMAKE_BUILD_TYPE=release \
-    -DLLAMA_BUILD_COMMON=OFF -DLLAMA_BUILD_APP=OFF -DLLAMA_OPENSSL=OFF "$@"
+    -DLLAMA_BUILD_COMMON=OFF -DLLAMA_BUILD_APP=OFF -DLLAMA_OPENSSL=OFF -DCMAKE_CXX_FLAGS=-w "$@"
 }
 [ -f default/build.ninja ] || configure -B default
 [ -f graphs/build.ninja ] || configure -B graphs -DUSE_ACL_GRAPH=ON

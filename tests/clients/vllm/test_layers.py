@@ -77,7 +77,11 @@ def test_int8_linear_layer():
     x, weight = halves(5, 128).bfloat16(), torch.randint(-127, 128, (64, 128), dtype=torch.int8)
     scale = torch.full((64, 1), 2**-10, dtype=torch.bfloat16)
     layer, method = torch.nn.Module(), AscendW8A8DynamicLinearMethod()
-    for name, values in {"weight": weight, "weight_scale": scale, "weight_offset": 0 * scale}.items():
+    for name, values in {
+        "weight": weight,
+        "weight_scale": scale,
+        "weight_offset": 0 * scale,
+    }.items():
         layer.register_buffer(name, values.npu())
     method.process_weights_after_loading(layer)
     with hostnpu.trace() as trace:

@@ -6,7 +6,9 @@ long = pytest.mark.long
 
 
 def findings_in(report):
-    return [each for run in report["runs"] for rank in run["ranks"] for each in rank["findings"]]
+    return [
+        each for run in report["runs"] for rank in run["processes"] for each in rank["findings"]
+    ]
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,12 @@ CASES = [
     binary("PowTensorTensor", operator.pow, FLOATING),
     unary("Sign", torch.sign, REAL),
     unary("Exp", torch.exp, FLOATS + INTEGERS),
+    Case(
+        "aclnnExp",
+        torch.exp,
+        lambda t: [(torch.tensor([87.5, 88.5, 88.7, 88.8, 1e4, -95], dtype=t.dtype),)],
+        variant="extremes",
+    ),
     unary("Sigmoid", torch.sigmoid, FLOATS + INTEGERS),
     unary("Hardsigmoid", F.hardsigmoid),
     unary("Hardswish", F.hardswish),

@@ -7,21 +7,6 @@ aten = torch.ops.aten
 IMAGES = (8, 64, 28, 28)
 
 
-def selections(t):
-    return [
-        (t(9, 37), 0, t.index(9, 14)),
-        (t(3, 5, 7), -1, t.index(7, 4).int()),
-        (t(3, 5, 7), 1, t.index(5, 0)),
-    ]
-
-
-def copies(t):
-    return [
-        (t(9, 37), 0, torch.tensor([8, 0, 3]), t(3, 37)),
-        (t(3, 5, 7), -1, torch.tensor([2, 6]), t(3, 5, 2)),
-    ]
-
-
 def averages(t):
     """Kernel size, stride, padding, ceil_mode, count_include_pad and the divisor."""
     return [
@@ -37,14 +22,6 @@ def groups(t):
 
 
 CASES = [
-    Case(
-        "aclnnIndexSelect",
-        torch.index_select,
-        selections,
-        REAL,
-        large=lambda t: (t(4096, 768), 0, t.index(4096, 1024)),
-    ),
-    Case("aclnnInplaceIndexCopy", torch.Tensor.index_copy_, copies, REAL),
     Case(
         "aclnnRepeat",
         torch.Tensor.repeat,
