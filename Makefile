@@ -62,6 +62,7 @@ client-llama_cpp: build build/clients/llama_cpp/.has-packages
 	@PATH="$(BIN):$$PATH" tests/clients/llama_cpp/build.sh build/clients/llama_cpp
 
 site_packages = $$($(1)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+build/clients/vllm/.has-packages build/clients/vllm_newest/.has-packages: tests/clients/vllm/common.txt
 build/clients/%/.has-packages: tests/clients/%/requirements.txt | .venv/.has-build .venv/.has-test
 	@echo "Installing the packages of $* into $(@D)"
 	@$(PYTHON) -m venv --clear $(@D)

@@ -3,7 +3,9 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from vllm.config import VllmConfig, set_current_vllm_config
+from tiny_models import TinyModel
+from vllm.config import ModelConfig, VllmConfig, set_current_vllm_config
+from vllm.distributed import init_distributed_environment, initialize_model_parallel
 from vllm.forward_context import set_forward_context
 from vllm_ascend import ascend_config, utils
 
@@ -11,13 +13,20 @@ import hostnpu
 
 
 @pytest.fixture(autouse=True, scope="module")
-def _engine_state():
+def _engine_state(tmp_path_factory):
     """What the plugin's worker sets up before it builds a model."""
-    config = VllmConfig(additional_config={"enable_cpu_binding": False})
+    torch.npu.config.allow_internal_format = True
+    folder = tmp_path_factory.mktemp("model")
+    model = ModelConfig(
+        str(folder), dtype=TinyModel("dense", folder).dtype, skip_tokenizer_init=True
+    )
+    config = VllmConfig(model, additional_config={"enable_cpu_binding": False})
     settings = ascend_config.init_ascend_config(config)
     with set_current_vllm_config(config):
         from vllm_ascend.ops.triton.triton_utils import init_device_properties_triton
 
+        init_distributed_environment(1, 0, f"file://{folder}/store", 0, "hccl")
+        initialize_model_parallel()
         init_device_properties_triton()
         utils.register_ascend_customop(config)
         utils.set_weight_prefetch_method(settings.weight_prefetch_config)
@@ -88,7 +97,8 @@ def test_int8_linear_layer():
         y = method.apply(layer, x.npu())
     step = x.float().abs().amax(-1, keepdim=True) / 127
     assert_near(y, ((x / step).round() * step) @ (weight * scale.float()).T, tolerance=1e-2)
-    assert len(trace.launches) == 3  # The upload, the quantisation and the product.
+    quantization, product = (launch.name for launch in trace.launches)
+    assert quantization == "aclnnDynamicQuant" and product.startswith("aclnnQuantMatmul")
 
 
 def test_top_k_and_top_p():
