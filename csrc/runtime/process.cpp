@@ -16,6 +16,7 @@
 #include "runtime/hold.h"
 #include "runtime/overflow.h"
 #include "runtime/race/pinned_watch.h"
+#include "runtime/signal.h"
 #include "runtime/synchronize.h"
 #include "runtime/virtual_memory.h"
 
@@ -40,6 +41,7 @@ void release_everything(Lock& lock) {
   destroy_all_contexts(lock);
   forget_watches(lock);
   destroy_all_events(lock);
+  forget_signals(lock);
   free_all_physical(lock);
   remove_all_allocations(lock);
   reset_overflow();

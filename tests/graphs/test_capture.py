@@ -1,5 +1,7 @@
 """Capture and replay. The vendor's adapter runs these tests too."""
 
+import re
+
 import pytest
 import torch
 import torch_npu
@@ -76,8 +78,14 @@ WAITS = {
 @pytest.mark.parametrize("name", WAITS)
 def test_what_needs_the_host_is_refused_and_the_device_stays_usable(name):
     x = torch.ones(4).npu()
-    with hostnpu.expect_findings("fallback"), pytest.raises(RuntimeError, match="107027|107030"):
+    # The vendor's adapter raises again as a failed capture ends, and then stays on its stream.
+    with (
+        torch.npu.stream(torch.npu.current_stream()),
+        hostnpu.expect_findings("fallback"),
+        pytest.raises(RuntimeError) as raised,
+    ):
         captured(lambda: WAITS[name](x))
+    assert re.search("107027|107030", f"{raised.value} {raised.value.__context__}")
     graph, y = captured(lambda: x + 1)
     graph.replay()
     assert y.tolist() == [2] * 4

@@ -116,7 +116,7 @@ def test_batches_with_lengths_a_mask_and_a_bias(layout):
         operands = query[b, :n], key[b, :m], value[b, :m]
         expected[b, :n], _ = reference(*operands, ~mask[b, :, :n, :m], bias[0, :, :n, :m])
     assert_rounds_to(out, wanted(expected), torch.float16)
-    assert lse.tolist() == [0]
+    assert lse.shape == (0,)
 
 
 def latent_problem():

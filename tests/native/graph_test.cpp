@@ -121,6 +121,33 @@ TEST(capture_needs_a_joined_stream_to_be_joined_back) {
   expect(findings().empty());
 }
 
+TEST(a_stream_waits_for_a_value_and_is_then_ordered_after_its_writer) {
+  struct Wait {
+    uint32_t flag;
+    uint64_t value, not_enough, enough;
+  };
+  const CapturedCopy work;
+  char* const signal = device_memory(8);
+  aclrtStream writer = new_stream();
+  for (const Wait& wait :
+       {Wait{ACL_STREAM_WAIT_VALUE_GEQ, 5, 4, 6}, Wait{ACL_STREAM_WAIT_VALUE_EQ, 5, 6, 5},
+        Wait{ACL_STREAM_WAIT_VALUE_AND, 5, 2, 4}, Wait{ACL_STREAM_WAIT_VALUE_NOR, ~5ULL, 5, 4}}) {
+    ok(aclrtValueWrite(signal, wait.not_enough, 0, writer));
+    ok(aclrtValueWait(signal, wait.value, wait.flag, work.stream));
+    work.copy(work.stream, work.from);
+    ok(aclrtValueWrite(signal, wait.not_enough, 0, writer));
+    aclrtStreamStatus status{};
+    ok(aclrtStreamQuery(work.stream, &status));
+    expect_equal(status, ACL_STREAM_STATUS_NOT_READY);
+    ok(aclrtMemsetAsync(work.from, 1, 'v', 1, writer));
+    ok(aclrtValueWrite(signal, wait.enough, 0, writer));
+    expect_equal(work.result(), "v");
+  }
+  expect(findings().empty());
+  refused(aclrtValueWait(signal, 0, 4, writer), ACL_ERROR_INVALID_PARAM, "flag");
+  expect(aclrtValueWrite(signal + 1, 0, 0, writer) != ACL_SUCCESS);
+}
+
 TEST(replay_stops_at_an_external_event_and_then_reads_its_group) {
   const CapturedCopy work;
   char* const other = device_memory(1);

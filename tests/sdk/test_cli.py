@@ -78,7 +78,10 @@ def test_ops_shows_the_other_routes_on_request():
     routes = {operator["name"]: operator["route"] for operator in table}
     assert routes == {"aclnnFlip": "host", "aclnnAddLayerNormGrad": "none", "aclnnMuls": "aclnn"}
     text = command("ops", "--all", *names).stdout
-    assert "On the host route: aclnnFlip\n" in text and "Not implemented: aclnnAddLayerNormGrad" in text
+    assert (
+        "On the host route: aclnnFlip\n" in text
+        and "Not implemented: aclnnAddLayerNormGrad" in text
+    )
     assert "aclnnFlip" not in command("ops", *names).stdout
 
 

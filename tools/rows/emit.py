@@ -64,15 +64,19 @@ def _plan_includes(operators: Sequence[Operator]) -> list[str]:
     return _includes(f"ops/{each.topic}.plans.h" for each in _with_kernels(operators))
 
 
-def _c_prototypes(op: Operator) -> tuple[str, str]:
+def _c_prototypes(op: Operator) -> list[str]:
+    """Those of the first phase, and then that of the second."""
     status = "acldvppStatus" if op.prefix == "acldvpp" else "aclnnStatus"
     parameters = ", ".join(f"{each.c_type} {each.name}" for each in op.parameters)
-    return (
-        f"{status} {op.name}GetWorkspaceSize(\n    {parameters},\n"
-        "    uint64_t* workspaceSize, aclOpExecutor** executor)",
+    return [
+        *(
+            f"{status} {op.name}Get{size}WorkspaceSize(\n    {parameters},\n"
+            "    uint64_t* workspaceSize, aclOpExecutor** executor)"
+            for size in (("", "Max") if op.max_workspace else ("",))
+        ),
         f"{status} {op.name}(\n"
         "    void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream)",
-    )
+    ]
 
 
 def _header(path: str, operators: Sequence[Operator]) -> str:
@@ -84,7 +88,8 @@ def _header(path: str, operators: Sequence[Operator]) -> str:
         notes = [op.summary, op.assumed and f"Assumed: {op.assumed}."]
         if not op.implemented:
             notes.append(_NEEDS_PYTORCH if op.host else "hostnpu does not implement it.")
-        parts.append("/* {} */\n{};\n{};".format(" ".join(filter(None, notes)), *_c_prototypes(op)))
+        prototypes = "".join(f"\n{each};" for each in _c_prototypes(op))
+        parts.append(f"/* {' '.join(filter(None, notes))} */{prototypes}")
     return "\n\n".join([*parts, "#ifdef __cplusplus\n}\n#endif", "#endif\n"])
 
 
@@ -108,12 +113,15 @@ def _entry_points(operators: Sequence[Operator], image_library: bool) -> str:
     ]
     parts = _includes(["api/objects/phases.h", *(op.header_path for _, op in own)])
     for number, op in own:
-        first, second = _c_prototypes(op)
-        parts.append(
+        *firsts, second = _c_prototypes(op)
+        parts += (
             f"\n{first} {{\n"
             f"  const hostnpuArgument packed[] = {{{', '.join(map(_packed, op.parameters))}}};\n"
-            f"  return hostnpu::api::first_phase({number}, packed, workspaceSize, executor);\n"
-            f"}}\n\n{second} {{\n"
+            f"  return hostnpu::api::first_phase({number}, packed, workspaceSize, executor);\n}}"
+            for first in firsts
+        )
+        parts.append(
+            f"\n{second} {{\n"
             f"  return hostnpu::api::second_phase({number}, workspace, workspaceSize, executor,"
             " stream);\n}"
         )

@@ -166,6 +166,8 @@ class Operator:
     host: Program | None = None
     probed: bool = False
     """The vendor's adapter tests whether it is exported, and can do without."""
+    max_workspace: bool = False
+    """It has a second name for its first phase, by which a graph sizes a workspace for updates."""
     moves: bool = False
     """It only moves elements, so the half types need no widening, and nothing overflows."""
     limits: tuple[Limit, ...] = ()

@@ -33,7 +33,7 @@ else:
 _SHARED_KEYS = ("summary", "header", "assumed", "formula", "result", "kernel", "host", "card")
 _ROW_KEYS = (
     *("parameters", "ranks", "aten", "forms", "moves", "narrows", "resizes", "probed"),
-    *("like", "unaligned"),
+    *("like", "unaligned", "max_workspace"),
     *_SHARED_KEYS,
 )
 _FORM_KEYS = ("derive", "rename", "fixed", *_SHARED_KEYS)
@@ -140,6 +140,7 @@ class _Reader:
             implemented="kernel" in row,
             aten=row.texts("aten"),
             probed=row.get("probed", False),
+            max_workspace=row.get("max_workspace", False),
             moves=row.get("moves", False),
         )
         if "like" in row:

@@ -3,6 +3,7 @@
 #include "acl/acl.h"
 #include "api/arguments.h"
 #include "api/boundary.h"
+#include "runtime/signal.h"
 
 using namespace hostnpu;
 using api::guarded;
@@ -90,5 +91,19 @@ aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endE
   return guarded(__func__, [&] {
     float& result = required(ms, "ms");
     result = runtime::elapsed_milliseconds(startEvent, endEvent);
+  });
+}
+
+aclError aclrtValueWrite(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream) {
+  return guarded(__func__, [&] {
+    api::check_range("flag", flag, 0U, 0U);
+    runtime::write_signal(stream, devAddr, value);
+  });
+}
+
+aclError aclrtValueWait(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream) {
+  return guarded(__func__, [&] {
+    api::check_range("flag", flag, ACL_STREAM_WAIT_VALUE_GEQ, ACL_STREAM_WAIT_VALUE_NOR);
+    runtime::wait_for_signal(stream, devAddr, static_cast<runtime::Comparison>(flag), value);
   });
 }

@@ -83,6 +83,15 @@ aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode) {
   });
 }
 
+aclError aclrtSetStreamAttribute(aclrtStream stream, int32_t attribute, const void* value) {
+  return guarded(__func__, [&] {
+    api::require_pointer("value", value);
+    api::check_range("attribute", attribute, ACL_STREAM_ATTR_CACHE_OP_INFO,
+                     ACL_STREAM_ATTR_CACHE_OP_INFO);
+    runtime::find_stream(runtime::lock_runtime(), stream);
+  });
+}
+
 aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc fn, void* args) {
   return guarded(__func__, [&] { runtime::launch_host_function(stream, as_callback(fn, args)); });
 }

@@ -30,7 +30,10 @@ def supported():
 
 
 def verdicts(cases):
-    """By case: OK, FAIL, "not supported" if only a later step is, or how the process ended."""
+    """By case: OK, FAIL, "not supported" if only a later step is, or how the process ended.
+
+    The last is given to the first case without a verdict, so `cases` should be of one operator.
+    """
     found = {}
     while waiting := [case for case in cases if case not in found][:_CASES_PER_RUN]:
         ended = _run("-o", ",".join(waiting))

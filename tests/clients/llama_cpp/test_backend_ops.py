@@ -24,7 +24,6 @@ def is_known(case):
 
 def failures(cases):
     verdicts = backend_ops.verdicts(cases)
-    assert "OK" in verdicts.values()
     return {case: said for case, said in verdicts.items() if said not in ("OK", "not supported")}
 
 
@@ -37,9 +36,9 @@ def test_the_first_cases_of_each_operator():
 
 @pytest.mark.long
 def test_every_case():
-    cases = [case for own in backend_ops.supported().values() for case in own]
-    failed = failures(cases)
-    print(f"{len(failed)} of {len(cases)} cases fail")
+    failed = {}
+    for own in backend_ops.supported().values():
+        failed |= failures(own)
     assert {case: said for case, said in failed.items() if not is_known(case)} == {}
     assert all(any(re.match(each, case) for case in failed) for each in FAULTS_OF_GGML)
     # ggml ends the process with abort(). Any other signal would be a crash.

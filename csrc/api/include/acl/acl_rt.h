@@ -111,8 +111,19 @@ aclError aclrtSynchronizeStream(aclrtStream stream);
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout);
 aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status);
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode);
+/* The one attribute is for a card's profiler, so it has no effect. Its name is assumed. */
+#define ACL_STREAM_ATTR_CACHE_OP_INFO 4
+aclError aclrtSetStreamAttribute(aclrtStream stream, int32_t attribute, const void* value);
 /* Later tasks of the stream wait for what the event has captured at the time of this call. */
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
+/* The stream waits until the 8 bytes at devAddr compare with value as the flag says. Once it waits,
+ * only aclrtValueWrite, whose flag is 0, lets it go on. The flags are assumed. */
+#define ACL_STREAM_WAIT_VALUE_GEQ 0U
+#define ACL_STREAM_WAIT_VALUE_EQ 1U
+#define ACL_STREAM_WAIT_VALUE_AND 2U
+#define ACL_STREAM_WAIT_VALUE_NOR 3U
+aclError aclrtValueWait(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream);
+aclError aclrtValueWrite(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream);
 
 /* ---- Events ---- */
 

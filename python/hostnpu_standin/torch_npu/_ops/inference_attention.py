@@ -100,8 +100,8 @@ def attention_out(call: Call) -> torch.Tensor:
 def out_and_lse(call: Call) -> Results:
     sizes = dict(zip(call.input_layout, call.query.shape, strict=False))
     sizes["N"] = max(call.num_heads, 1)
-    axes = ("TN" if "T" in sizes else "BNS") * call.softmax_lse_flag
-    shape = [*(sizes.get(letter, 1) for letter in axes), 1]
+    axes = "TN" if "T" in sizes else "BNS"
+    shape = [*(sizes.get(letter, 1) for letter in axes), 1] if call.softmax_lse_flag else [0]
     return attention_out(call), call.query.new_empty(shape, dtype=torch.float32)
 
 
@@ -120,7 +120,7 @@ def attend(call: Call, results: Results) -> None:
         **dict.fromkeys(("antiquantMode", "keyAntiquantMode", "valueAntiquantMode"), 0),
         attentionOut=results[0],
         # In a graph, callers share one placeholder among layers and streams.
-        softmaxLse=results[1] if call.softmax_lse_flag or "out" not in call.arguments else None,
+        softmaxLse=results[1] if call.softmax_lse_flag else None,
     )
 
 
