@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -17,11 +18,20 @@ int usable_cpus() {
   return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
 }
 
+// Waking a thread takes as long as a small kernel, and kernels come in quick succession.
+template <class Ready>
+void spin_briefly_until(const Ready& ready) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  while (!ready() && std::chrono::steady_clock::now() < end) {
+  }
+}
+
 // Serves one caller at a time, with equal shares. Never destroyed: its threads sleep until exit.
+// Any thread takes the next share, so the caller does not wait for one that has no CPU.
 class Pool {
  public:
   Pool() : shares_(usable_cpus()) {
-    for (int share = 1; share < shares_; ++share) std::thread(&Pool::serve, this, share).detach();
+    for (int helper = 1; helper < shares_; ++helper) std::thread(&Pool::serve, this).detach();
   }
 
   // False if the pool is taken, or if its threads stayed behind in the parent of a fork.
@@ -30,13 +40,12 @@ class Pool {
     {
       const std::lock_guard lock(mutex_);
       job_ = {count, body, context};
-      pending_ = shares_ - 1;
-      ++round_;
+      unfinished_ = shares_;
+      untaken_ = shares_;
     }
     started_.notify_all();
-    run_share(0);
-    std::unique_lock lock(mutex_);
-    finished_.wait(lock, [&] { return pending_ == 0; });
+    run_shares();
+    wait(finished_, [&] { return unfinished_ == 0; });
     busy_ = false;
     return true;
   }
@@ -48,20 +57,32 @@ class Pool {
     void* context;
   };
 
-  void run_share(int share) const {
-    const int64_t size = (job_.count + shares_ - 1) / shares_;
-    const int64_t begin = share * size;
-    if (begin < job_.count) job_.body(job_.context, begin, std::min(begin + size, job_.count));
+  template <class Ready>
+  void wait(std::condition_variable& change, const Ready& ready) {
+    spin_briefly_until(ready);
+    if (ready()) return;
+    std::unique_lock lock(mutex_);
+    change.wait(lock, ready);
   }
 
-  void serve(int share) {
-    std::unique_lock lock(mutex_);
-    for (uint64_t done = 0;; ++done) {
-      started_.wait(lock, [&] { return round_ > done; });
-      lock.unlock();
-      run_share(share);
-      lock.lock();
-      if (--pending_ == 0) finished_.notify_one();
+  void run_shares() {
+    for (int left = untaken_; left > 0;) {
+      if (!untaken_.compare_exchange_weak(left, left - 1)) continue;
+      const int64_t size = (job_.count + shares_ - 1) / shares_;
+      const int64_t begin = (shares_ - left) * size;
+      if (begin < job_.count) job_.body(job_.context, begin, std::min(begin + size, job_.count));
+      if (--unfinished_ == 0) {
+        const std::lock_guard lock(mutex_);
+        finished_.notify_one();
+      }
+      left = untaken_;
+    }
+  }
+
+  [[noreturn]] void serve() {
+    while (true) {
+      wait(started_, [&] { return untaken_ > 0; });
+      run_shares();
     }
   }
 
@@ -72,8 +93,8 @@ class Pool {
   std::condition_variable started_;
   std::condition_variable finished_;
   Job job_{};
-  uint64_t round_ = 0;
-  int pending_ = 0;
+  std::atomic<int> untaken_ = 0;
+  std::atomic<int> unfinished_ = 0;
 };
 
 std::atomic<ParallelFor> installed_hook = nullptr;

@@ -90,13 +90,14 @@ def test_combinations_that_a_card_refuses(options, message):
         on_npu(torch_npu.npu_quant_matmul, codes(2, 4), codes(4, 8), torch.ones(8), **options)
 
 
+@pytest.mark.parametrize("has_offset", [False, True])
 @pytest.mark.parametrize("transposes", [False, True])
 @pytest.mark.parametrize("bits", [8, 4])
 @pytest.mark.parametrize(
     ("m", "k", "n", "group"),
     [(1, 2112, 72, 96), (3, 64, 304, 32), (50, 1104, 136, 0), (9, 600, 8, 128)],
 )
-def test_quantised_weights(m, k, n, group, bits, transposes):
+def test_quantised_weights(m, k, n, group, bits, transposes, has_offset):
     x, weight, bias = halves(m, k), codes(k, n, bits=bits), halves(n)
     scale, offset = halves(2, -(-k // (group or k)), n) / 8
     pack = packed_int4 if bits == 4 else torch.clone
@@ -106,12 +107,14 @@ def test_quantised_weights(m, k, n, group, bits, transposes):
         x,
         given,
         scale,
-        offset,
+        offset if has_offset else None,
         bias=bias,
         antiquant_group_size=group,
     )
     scale, offset = (each.double().repeat_interleave(group or k, 0)[:k] for each in (scale, offset))
-    assert_rounds_to(out, x.double() @ ((weight + offset) * scale) + bias, torch.float16)
+    assert_rounds_to(
+        out, x.double() @ ((weight + offset * has_offset) * scale) + bias, torch.float16
+    )
 
 
 def test_given_scales():

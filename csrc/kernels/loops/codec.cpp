@@ -36,7 +36,8 @@ void decode_float16(void* out, const void* in, int64_t count) {
   for (; count >= 16; count -= 16, values += 16, codes += 16) {
     _mm512_storeu_ps(values, _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_epi16(codes)));
   }
-#elif defined(__F16C__)
+#endif
+#if defined(__F16C__)
   for (; count >= 8; count -= 8, values += 8, codes += 8) {
     const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(codes));
     _mm256_storeu_ps(values, _mm256_cvtph_ps(block));

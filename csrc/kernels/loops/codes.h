@@ -48,8 +48,12 @@ struct CodeMatrix {
 template <bool kPacked>
 Packet load_codes(const CodeMatrix& codes, int64_t index) {
 #ifdef __AVX2__
+  const uint8_t* const place = codes.data + (kPacked ? index / 2 : index);
+  // Decoding and multiplying take turns, and the hardware does not fetch ahead during the second.
+  constexpr int64_t kAhead = 4096;
+  __builtin_prefetch(place + kAhead);
   __m128i bytes{};
-  std::memcpy(&bytes, codes.data + (kPacked ? index / 2 : index), kPacked ? kLanes / 2 : kLanes);
+  std::memcpy(&bytes, place, kPacked ? kLanes / 2 : kLanes);
   if constexpr (kPacked) bytes = _mm_unpacklo_epi8(_mm_slli_epi16(bytes, 4), bytes);
 #ifdef __AVX512F__
   const __m512i wide = _mm512_cvtepi8_epi32(bytes);

@@ -122,7 +122,35 @@ class WeightBand {
     return down ? floats.transposed() : floats;
   }
 
+  // A single row uses each weight once, so the weights need not be stored as floats.
+  bool suits_one_row() const {
+    return runs_down(codes_) && !has_offset_ && codes_.rows % kGroupUnit == 0 &&
+           (!codes_.is_packed || (codes_.first % 2 == 0 && codes_.column_stride % 2 == 0));
+  }
+
+  void add_product_of_row(float* sums, const float* x) const {
+    codes_.is_packed ? add_dots<true>(sums, x) : add_dots<false>(sums, x);
+  }
+
  private:
+  template <bool kPacked>
+  void add_dots(float* sums, const float* x) const {
+    const CodeMatrix codes = codes_;
+    for (int64_t column = 0; column < codes.columns; ++column) {
+      const int64_t start = codes.first + column * codes.column_stride;
+      const float* scales = own_.scales.data() + column * kScaleRows;
+      Packet sum = splat(0);
+      for (int64_t k = 0; k < codes.rows; k += kGroupUnit) {
+        Packet part = load(x + k) * load_codes<kPacked>(codes, start + k);
+        for (int64_t i = kLanes; i < kGroupUnit; i += kLanes) {
+          part = multiply_add(load(x + k + i), load_codes<kPacked>(codes, start + k + i), part);
+        }
+        sum = multiply_add(part, splat(scales[group_of_unit_[k / kGroupUnit]]), sum);
+      }
+      sums[column] += Eigen::internal::predux(sum);
+    }
+  }
+
   CodeMatrix codes_;
   bool has_offset_;
   std::array<int64_t, kScaleRows> group_of_unit_{};
@@ -139,7 +167,12 @@ void run_weight_quantized_matmul(const WeightQuantizedMatmul& problem) {
       const int64_t depth = std::min(depth_for(tile.height), sizes.depth - k);
       const Matrix x = Matrix::of(on_core<DecodingBuffers>().x.data(), tile.height, depth, depth);
       widen(x, plain_matrix(problem.x).block(tile.row, k, tile.height, depth));
-      add_product(sums, x, by_columns, WeightBand(problem, tile, k, depth));
+      const WeightBand band(problem, tile, k, depth);
+      if (tile.height == 1 && band.suits_one_row()) {
+        band.add_product_of_row(sums.floats(0), x.floats(0));
+      } else {
+        add_product(sums, x, by_columns, band);
+      }
     }
     for (int64_t row = 0; row < tile.height && problem.bias.data != nullptr; ++row) {
       transform(sums.floats(row), tile.width, std::plus(), sums.floats(row),

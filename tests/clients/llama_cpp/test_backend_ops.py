@@ -10,10 +10,11 @@ FAULTS_OF_GGML = [
     r"MUL_MAT_ID\(.*skip=1",
     r"CONCAT\(type=(q|iq|mx|nv|tq)",
     r"SET_ROWS\(type_src=f16,type_dst=f32",
-    r"GET_ROWS\(type=q8_0,.*v=1",
+    r"GET_ROWS\(type=q8_0,.*\b(v|vs0)=1",
     r"ADD\(.*f8_e4m3",
     r"TIMESTEP_EMBEDDING\(.*dim=\d*[13579],",
     r"SWIGLU_CLAMP\(type=bf16",
+    r"ROPE\(type=f32,ne_a=\[256,8,512,1\]",
     r"FLASH_ATTN_EXT\(.*mask_ne23=\[2,2\]",
 ]
 
