@@ -126,7 +126,9 @@ Plan roll(const Tensor& self, std::span<const int64_t> shifts, std::span<const i
   require_dtype(out, self.dtype);
   Plan plan;
   if (self.numel() == 0) return plan;
-  const bool flattens = dims.empty() || self.rank() == 0;
+  if (self.rank() == 0 && !dims.empty())
+    refuse("dims is [", join(dims), "], but self has no axes.");
+  const bool flattens = dims.empty();
   const Tensor from = flattens ? plan.contiguous(self, self.dtype).view({self.numel()}) : self;
   const Tensor to = flattens ? plan.contiguous_output(out, out.dtype).view({self.numel()}) : out;
   Dims totals = Dims::filled(from.rank(), 0);

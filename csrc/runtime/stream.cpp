@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "runtime/client.h"
 #include "runtime/limits.h"
 
 namespace hostnpu::runtime {
@@ -117,7 +118,18 @@ bool Stream::await(Lock& lock, Tick tick, Deadline deadline) {
   if (has_finished(tick)) return true;
   check_may_wait();
   const auto alive = shared_from_this();
-  return progressed_.wait(lock, deadline, [&] { return has_finished(tick); });
+  const auto done = [&] { return has_finished(tick); };
+  // Another thread may still record the event, so a long wait is no error.
+  const auto suspicious = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  if (!deadline && checks_late() && !progressed_.wait(lock, suspicious, done) && checks_late()) {
+    const std::string hint = concat(
+        timeline.name,
+        " has waited 10 seconds for an external event. Each replay needs a record of its events. "
+        "With auto_dispatch_capture, that is one call of update() for each replay.");
+    const Unlocked unlocked(lock);
+    client().warn(hint.c_str(), client().source_line());
+  }
+  return progressed_.wait(lock, deadline, done);
 }
 
 void Stream::abandon_queue(Lock& lock) {

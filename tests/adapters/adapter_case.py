@@ -16,6 +16,7 @@ from support.waits import waiting
 # What hostnpu lacks under the vendor's adapter. Such a call says nothing about a card.
 GAP = re.compile(
     "hostnpu does not implement|limit of hostnpu|find function aclop|error: DynamicRNN"
+    "|error code is 100024"
 )
 COPIES = {"aclnnCast", "aclnnInplaceCopy", "TransData"}
 TILED = 29
@@ -126,7 +127,9 @@ def observe(case):
         except Exception as error:
             with contextlib.suppress(RuntimeError):
                 torch.npu.synchronize()
-            return Outcome(f"raises {type(error).__name__}", message=str(error)[:2000])
+            # The adapter's message of its older interface now and then has stray bytes.
+            message = repr(error) if isinstance(error, UnicodeDecodeError) else str(error)
+            return Outcome(f"raises {type(error).__name__}", message=message[:2000])
 
 
 def _observe(case):

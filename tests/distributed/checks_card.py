@@ -48,6 +48,7 @@ def check_dtypes_without_a_product(rank, size):
                 reduce(npu([2], dtype), dist.ReduceOp.PRODUCT)
         with pytest.raises(RuntimeError):
             dist.reduce_scatter(npu([2], dtype), [npu([2], dtype)] * size, dist.ReduceOp.PRODUCT)
+        torch.npu.synchronize()  # The vendor's adapter fails with a copy of the inputs under way.
 
 
 def check_a_coalesced_reduction_has_one_dtype(rank, size):

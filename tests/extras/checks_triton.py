@@ -69,6 +69,19 @@ def test_an_access_outside_a_tensor_is_named_and_not_made():
         launch(x, x.cpu(), x)
 
 
+def test_host_memory_must_be_pinned():
+    @triton.jit
+    def fill(to):
+        tl.store(to + tl.arange(0, 4), 1.0)
+
+    with pytest.raises(ValueError, match="argument to cannot be accessed"):
+        fill[(1,)](torch.zeros(4))
+    pinned = torch.zeros(4).pin_memory()
+    fill[(1,)](pinned)
+    torch.npu.synchronize()
+    assert pinned.tolist() == [1] * 4
+
+
 def test_loaded_addresses_are_followed_and_checked():
     @triton.jit
     def kernel(table, out):

@@ -8,6 +8,7 @@ import torch
 import hostnpu
 from operators.cases import Maker, map_tensors
 from operators.compare import CASES, tensors_in
+from support import run_python
 from support.graphs import captured
 
 pytestmark = pytest.mark.usefixtures("no_earlier_work")
@@ -137,3 +138,24 @@ def test_pytorchs_own_graph_class():
     graph.replay()
     graph.replay()
     assert x.tolist() == [9, 9]
+
+
+FORGETS_TO_UPDATE = """
+import threading, warnings, torch, torch_npu
+x, graph = torch.ones(1, 1, 1, 64).half().npu(), torch.npu.NPUGraph()
+with torch.npu.graph(graph, auto_dispatch_capture=True):
+    out, _ = torch_npu.npu_fused_infer_attention_score(x, x, x, input_layout="BNSD")
+def show(message, *_):
+    print(message)
+    if "external event" in str(message):
+        threading.Thread(target=graph.update, args=[[{"lengths": [1]}]]).start()
+warnings.showwarning = show
+graph.replay()
+print(out.cpu().sum().item())
+"""
+
+
+@pytest.mark.long
+def test_a_missing_update_and_an_unknown_name_are_explained():
+    waiting, unknown, total = run_python("-c", FORGETS_TO_UPDATE).stdout.splitlines()
+    assert "update() for each replay" in waiting and "['lengths']" in unknown and total == "64.0"

@@ -199,7 +199,7 @@ def _command(arguments: argparse.Namespace) -> list[str]:
     if not rest:
         raise ValueError("name a script, or a module after -m")
     if not os.path.exists(rest[0]):
-        raise ValueError(f"there is no script {rest[0]!r}")
+        raise ValueError(f"there is no script {rest[0]!r}. Give the path of a script or a program")
     script = f"./{rest[0]}" if rest[0].startswith("-") else rest[0]  # Or Python sees an option.
     return [script, *rest[1:]]
 

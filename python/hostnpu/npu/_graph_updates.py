@@ -1,6 +1,7 @@
 """`auto_dispatch_capture`: each attention call becomes a task group behind an external event."""
 
 import contextlib
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -67,9 +68,15 @@ class UpdatedCalls(TorchDispatchMode):
                 f"cpu_update_input has {len(changes)} dicts, but must have 1, or one for each of "
                 f"the {len(self._calls)} attention calls.{_C.error_line(1)}"
             )
+        names = [{each.name for each in call.operator._schema.arguments} for call in self._calls]
+        if unknown := set().union(*changes).difference(*names):
+            warnings.warn(
+                f"No attention call of this graph has the arguments {sorted(unknown)}. As on a "
+                "card, they are ignored.",
+                stacklevel=3,
+            )
         with StreamContext(self._stream):
-            for index, call in enumerate(self._calls):
-                known = {argument.name for argument in call.operator._schema.arguments}
+            for index, (call, known) in enumerate(zip(self._calls, names, strict=True)):
                 given = changes[index % len(changes)]
                 call.arguments.update({name: given[name] for name in known.intersection(given)})
                 self._launch_again(call)

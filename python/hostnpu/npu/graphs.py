@@ -146,7 +146,7 @@ class graph:
         if stream is None and (own is None or own.device_index != current_device()):
             graph.default_capture_stream = Stream()
         self.npu_graph = npu_graph
-        self.pool = () if pool is None else (pool,)
+        self.pool = pool
         self.capture_stream = graph.default_capture_stream if stream is None else stream
         self.capture_error_mode = capture_error_mode
         self._records_calls = auto_dispatch_capture
@@ -157,7 +157,7 @@ class graph:
         empty_cache()
         with contextlib.ExitStack() as stack:
             stack.enter_context(StreamContext(self.capture_stream))
-            self.npu_graph.capture_begin(*self.pool, capture_error_mode=self.capture_error_mode)
+            self.npu_graph.capture_begin(self.pool, self.capture_error_mode)
             stack.push(self._end)
             if self._records_calls:
                 stack.enter_context(self.npu_graph._hostnpu_record_updated_calls())

@@ -18,8 +18,6 @@ OFFLINE = {
 # With blocks and chunks of 128 tokens, the long one needs two of each.
 PROMPTS = [[7], [3, 1, 4, 1, 5, 9], [(5 * place) % 251 for place in range(135)]]
 NEW_TOKENS = 8
-# Half types may swap two tokens whose logits are as close as this.
-NEAR_TIE = 0.05
 
 
 def serve(folder, model, *flags, sampling=None, **engine):
@@ -41,13 +39,13 @@ def serve(folder, model, *flags, sampling=None, **engine):
 
 
 def shortfalls(model, answers, rank=1):
-    """How far each token's logit on the CPU is below the one of that rank."""
-    gaps = []
+    """How far each token's logit on the CPU is below the one of that rank, in near ties."""
+    gaps, near_tie = [], model.near_tie(PROMPTS[-1])
     for prompt, answer in zip(PROMPTS, answers, strict=True):
         assert len(answer) == NEW_TOKENS
         logits = model.logits(prompt + answer[:-1])[-NEW_TOKENS:]
         bounds = logits.topk(rank).values[:, -1]
-        gaps += (bounds - logits[range(NEW_TOKENS), answer]).tolist()
+        gaps += ((bounds - logits[range(NEW_TOKENS), answer]) / near_tie).tolist()
     return gaps
 
 

@@ -1,5 +1,5 @@
 import pytest
-from serving import NEAR_TIE, serve, shortfalls
+from serving import serve, shortfalls
 from tiny_models import TinyModel
 
 long = pytest.mark.long
@@ -27,7 +27,7 @@ def findings_in(report):
 def test_greedy_tokens_are_the_cpus(tmp_path, kind, graphs, ranks):
     model = TinyModel(kind, tmp_path / "model")
     answers, report = serve(tmp_path, model, enforce_eager=not graphs, tensor_parallel_size=ranks)
-    assert max(shortfalls(model, answers)) < NEAR_TIE
+    assert max(shortfalls(model, answers)) < 1
     # A rank that does not answer drops its copy of the tokens without waiting for it.
     races = [each["message"] for each in findings_in(report) if each["kind"] == "race"]
     assert len(races) <= ranks - 1
@@ -39,8 +39,8 @@ def test_sampled_tokens_are_among_the_best(tmp_path):
     model = TinyModel("dense", tmp_path / "model")
     sampling = {"temperature": 1.5, "top_k": 5, "top_p": 0.95, "seed": 1}
     answers, _ = serve(tmp_path, model, sampling=sampling)
-    assert max(shortfalls(model, answers, rank=5)) < NEAR_TIE
-    assert max(shortfalls(model, answers)) > NEAR_TIE
+    assert max(shortfalls(model, answers, rank=5)) < 1
+    assert max(shortfalls(model, answers)) > 1
 
 
 @long
@@ -49,4 +49,4 @@ def test_strict_mode(tmp_path, ranks):
     model = TinyModel("dense", tmp_path / "model")
     flags = ("--strict", "--excuse", "race:aclrtMemcpyAsync")
     answers, _ = serve(tmp_path, model, *flags, tensor_parallel_size=ranks)
-    assert max(shortfalls(model, answers)) < NEAR_TIE
+    assert max(shortfalls(model, answers)) < 1

@@ -1,5 +1,6 @@
 """Random models of two layers, with the widths that a card's attention accepts."""
 
+import copy
 import json
 
 import safetensors.torch
@@ -42,6 +43,10 @@ def _steps_and_scale(rows):
     return rows.float().div(scale).round().clamp(-127, 127), scale
 
 
+def _quantized(rows):
+    return torch.mul(*_steps_and_scale(rows)).to(rows.dtype)
+
+
 class TinyModel:
     """Saves itself in `folder`. What stays here computes in float32, from the rounded weights."""
 
@@ -67,10 +72,18 @@ class TinyModel:
             quantized[f"{name}.weight_scale"] = scale
             quantized[f"{name}.weight_offset"] = torch.zeros_like(scale)
             layer.weight.data = steps * scale
-            layer.register_forward_pre_hook(lambda _, given: torch.mul(*_steps_and_scale(*given)))
+            layer.register_forward_pre_hook(lambda _, given: _quantized(*given))
         safetensors.torch.save_file(plain | quantized, folder / "model.safetensors")
         labels = dict.fromkeys(plain, "FLOAT") | dict.fromkeys(quantized, "W8A8_DYNAMIC")
         (folder / "quant_model_description.json").write_text(json.dumps(labels))
+
+    @torch.no_grad()
+    def near_tie(self, tokens):
+        """Logits as close as this may swap: 5 deviations of the CPU's own error in the half type."""
+        rounding = copy.deepcopy(self._model)
+        for parameter in rounding.parameters():
+            parameter.data = parameter.data.to(getattr(torch, self.dtype))
+        return 5 * (rounding(torch.tensor([tokens])).logits[0] - self.logits(tokens)).std().item()
 
     @torch.no_grad()
     def logits(self, tokens):

@@ -1,5 +1,5 @@
 import pytest
-from serving import NEAR_TIE, serve, shortfalls
+from serving import serve, shortfalls
 from tiny_models import TinyModel
 
 
@@ -7,4 +7,4 @@ from tiny_models import TinyModel
 def test_greedy_tokens_are_the_cpus(tmp_path, graphs):
     model = TinyModel("dense", tmp_path / "model")
     answers, _ = serve(tmp_path, model, enforce_eager=not graphs)
-    assert max(shortfalls(model, answers)) < NEAR_TIE
+    assert max(shortfalls(model, answers)) < 1

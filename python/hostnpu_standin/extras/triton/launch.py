@@ -71,9 +71,6 @@ def _on_the_stream(interpret: Callable[..., None]) -> Callable[..., None]:
     def launch(executor: Any, *positional: Any, **named: Any) -> None:
         tensors = _tensors_in((*positional, *named.values()))
         on_device = [tensor for tensor in tensors if tensor.device.type == "npu"]
-        if not on_device:
-            with _interpreting:
-                return interpret(executor, *positional, **named)
         known = {name: value for name, value in named.items() if name in executor.arg_names}
         arguments = inspect.getcallargs(executor.fn, *positional, **known)
         for hook in executor.pre_run_hooks:

@@ -1,4 +1,4 @@
-"""Mixture of experts in inference: the copies of the tokens in the order of their experts, and back."""
+"""Mixture of experts in inference: copies of the tokens in their experts' order, and back."""
 
 import torch
 
