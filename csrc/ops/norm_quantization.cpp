@@ -20,7 +20,7 @@ struct ResidualNorm {
 
   // Calls store(part, block, norm, spare) for each block. Both are FLOAT scratch.
   template <class Store>
-  Plan plan(Store store) const {
+  Plan plan(const Store& store) const {
     require_shape(x2, x1.shape);
     require_shape(sum, x1.shape);
     if (beta) require_shape(*beta, gamma.shape);
@@ -47,7 +47,7 @@ struct ResidualNorm {
 struct QuantizedCopy {
   OptionalTensor y;
   OptionalTensor factor;
-  OptionalTensor other;  // The zero points, or the scales that are found.
+  OptionalTensor other;  // The scales that are found.
 };
 
 void clear_unused(Plan& plan, std::initializer_list<OptionalTensor> outputs) {
@@ -63,20 +63,25 @@ Plan add_rms_norm_quant_v2(const Tensor& x1, const Tensor& x2, const Tensor& gam
                            const OptionalTensor& zero_points1, const OptionalTensor& zero_points2,
                            const OptionalTensor& beta, double epsilon, bool div_mode,
                            const Tensor& y1, const OptionalTensor& y2, const Tensor& x_out) {
-  std::vector<QuantizedCopy> copies{{y1, scales1, zero_points1}};
-  if (scales2) copies.push_back({require_given(y2, "y2", "with scales2"), scales2, zero_points2});
+  struct ScaledCopy {
+    Tensor y;
+    Tensor factor;
+    OptionalTensor zero;
+  };
+  std::vector<ScaledCopy> copies{{y1, scales1, zero_points1}};
+  if (scales2) copies.push_back({require_given(y2, "y2", "with scales2"), *scales2, zero_points2});
   for (const auto& [y, factor, zero] : copies) {
-    require_shape(*y, x1.shape);
-    if (factor->numel() != 1) require_shape(*factor, gamma.shape);
-    if (zero) require_shape(*zero, factor->shape);
+    require_shape(y, x1.shape);
+    if (factor.numel() != 1) require_shape(factor, gamma.shape);
+    if (zero) require_shape(*zero, factor.shape);
   }
   Plan plan = ResidualNorm{x1, x2, gamma, beta, epsilon, x_out}.plan(
       [=](Plan& part, const Block& block, const Tensor& norm, const Tensor& values) {
         for (const auto& [y, factor, zero] : copies) {
-          part.append(div_mode ? map<"div">(DType::Float, values, norm, *factor)
-                               : map<"mul">(DType::Float, values, norm, *factor));
+          part.append(div_mode ? map<"div">(DType::Float, values, norm, factor)
+                               : map<"mul">(DType::Float, values, norm, factor));
           if (zero) part.append(map<"add">(DType::Float, values, values, *zero));
-          store_codes(part, block(*y), values);
+          store_codes(part, block(y), values);
         }
       });
   if (!scales2) clear_unused(plan, {y2});

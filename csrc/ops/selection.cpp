@@ -297,10 +297,12 @@ Plan quant_lightning_indexer(const Tensor& query, const Tensor& key, const Tenso
   for (const OptionalTensor& each : {actual_seq_lengths_query, actual_seq_lengths_key}) {
     if (each) require_shape(*each, {count});
   }
-  if (is_paged)
-    require_shape(require_given(block_table, "blockTable", "in PA_BSND"),
-                  {count, block_table->shape[1]});
-  const int64_t room = keys.shape[1] * (is_paged ? block_table->shape[1] : 1);
+  int64_t room = keys.shape[1];
+  if (is_paged) {
+    const Tensor& table = require_given(block_table, "blockTable", "in PA_BSND");
+    require_shape(table, {count, table.shape[1]});
+    room *= table.shape[1];
+  }
   const int64_t heads = queries.shape[2];
 
   Plan plan;

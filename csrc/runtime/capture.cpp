@@ -246,7 +246,7 @@ const std::shared_ptr<Graph>& find_graph(const Lock& /*lock*/, void* graph) {
 
 void destroy_graph(void* graph) {
   const Lock lock = lock_runtime();
-  const std::shared_ptr<Graph> found = graphs.at(graph);
+  const std::shared_ptr<Graph>& found = graphs.at(graph);
   if (found->capturing) fail(Status::StreamCaptured, "the graph's capture has not ended");
   remove_graph(lock, found);
 }

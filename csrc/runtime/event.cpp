@@ -60,14 +60,14 @@ void require_old_query(const Event& event) {
   require(event.uses.old_query, "aclrtCreateEvent or aclrtCreateEventWithFlag");
 }
 
-const Event& outside_capture(const Event& event) {
-  if (!event.captured.open_graph()) return event;
+void require_outside_capture(const Event& event) {
+  if (!event.captured.open_graph()) return;
   fail(Status::EventCaptured,
        "the event was recorded in a capture, so the host can neither query it nor wait for it");
 }
 
 bool observe(Lock& lock, const Event& event) {
-  outside_capture(event);
+  require_outside_capture(event);
   if (!event.recording) return true;
   if (!event.recording->point.reached()) return false;
   order_host_after(lock, event.recording->clock);
@@ -202,7 +202,7 @@ void destroy_event(void* event) {
 
 void record_event(void* event, void* stream) {
   Lock lock = lock_runtime();
-  const std::shared_ptr<Event> recorded = events.at(event);
+  const std::shared_ptr<Event>& recorded = events.at(event);
   Stream& target = own_stream(lock, stream);
   if (!target.capture || recorded->uses.external) {
     recorded->captured = {};
@@ -217,7 +217,7 @@ void record_event(void* event, void* stream) {
 
 void reset_event(void* event, void* stream) {
   Lock lock = lock_runtime();
-  const std::shared_ptr<Event> recorded = events.at(event);
+  const std::shared_ptr<Event>& recorded = events.at(event);
   Stream& target = own_stream(lock, stream);
   require(recorded->uses.reset, "aclrtCreateEventWithFlag with ACL_EVENT_SYNC");
   recorded->recording.reset();
@@ -248,7 +248,8 @@ void make_stream_wait(void* stream, void* event) {
 
 void synchronize_event(void* event) {
   Lock lock = lock_runtime();
-  const std::shared_ptr<Recording> recording = outside_capture(*events.at(event)).recording;
+  require_outside_capture(*events.at(event));
+  const std::shared_ptr<Recording> recording = events.at(event)->recording;
   if (!recording) return;
   const auto& [stream, tick] = recording->point;
   stream->await(lock, tick);

@@ -11,11 +11,11 @@ _BY_REASON = {
         npu_all_gather_base_mm npu_mm_all_reduce_base npu_mm_reduce_scatter_base
         npu_moe_distribute_combine npu_moe_distribute_combine_v2 npu_moe_distribute_dispatch
         npu_moe_distribute_dispatch_v2""",
-    "it serves only the 310P's tiled caches and weights": """
+    "it serves only tiled caches and compressed weights": """
         _npu_flash_attention_unpad_v2 _npu_flash_attention_v3 _npu_paged_attention_splitfuse
         _npu_paged_attention_splitfuse_v2 npu_matmul_compress_dequant
         npu_quant_grouped_matmul_dequant""",
-    "it computes in the 950's microscaling formats": """
+    "it computes in microscaling formats": """
         npu_add_rms_norm_dynamic_mx_quant npu_rms_norm_dynamic_mx_quant
         npu_transpose_quant_batchmatmul""",
     "it belongs to sparse or linear attention": """

@@ -79,7 +79,7 @@ class TinyModel:
 
     @torch.no_grad()
     def near_tie(self, tokens):
-        """Logits as close as this may swap: 5 deviations of the CPU's own error in the half type."""
+        """Logits this close may swap: 5 deviations of the CPU's own error in the half type."""
         rounding = copy.deepcopy(self._model)
         for parameter in rounding.parameters():
             parameter.data = parameter.data.to(getattr(torch, self.dtype))

@@ -1,4 +1,4 @@
-"""`torch.ops._C_ascend`, which the plugin's compiled extension defines, in torch_npu's operators."""
+"""`torch.ops._C_ascend`, of the plugin's compiled extension, in torch_npu's operators."""
 
 from collections.abc import Callable
 from typing import Any
