@@ -23,10 +23,10 @@ demo: build .venv/.has-examples
 demo-vllm: client-vllm
 	build/clients/vllm/bin/python examples/serve_vllm.py $(if $(MODEL),"$(MODEL)")
 
-# make test ARGS="-k cast -x"
+# make test ARGS="-k cast -x". Two workers share the files, so their idle threads must not spin.
 test: build .venv/.has-test
 	$(BIN)/ctest --test-dir build --output-on-failure
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
 test-long: build .venv/.has-test
 	$(BIN)/python -m pytest -m long $(ARGS)
