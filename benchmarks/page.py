@@ -1,4 +1,4 @@
-"""Writes the figures and the chart of docs/benchmarks.md from the JSON file of a whole run."""
+"""Writes the figures and the chart of docs/benchmarks.md from the JSON file of a run."""
 
 import argparse
 import json
@@ -86,10 +86,12 @@ def main() -> None:
     def refresh(part: re.Match[str]) -> str:
         write = operators_table if part[1] == "operators" else cases_table
         if part[1] not in suites:
-            parser.error(f"the results have no case of the suite '{part[1]}'")
+            return part[0]
         return f"<!-- {part[1]} -->\n{write(suites[part[1]])}\n<!-- end -->"
 
     PAGE.write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", refresh, PAGE.read_text(), flags=re.S))
+    if not {"models", "basics"} <= suites.keys():
+        return
     like_for_like = [
         record
         for record in suites["models"] + suites["basics"]

@@ -1,8 +1,8 @@
 #include "runtime/stream.h"
 
 #include <atomic>
+#include <cstdio>
 
-#include "runtime/client.h"
 #include "runtime/limits.h"
 
 namespace hostnpu::runtime {
@@ -126,8 +126,8 @@ bool Stream::await(Lock& lock, Tick tick, Deadline deadline) {
         timeline.name,
         " has waited 10 seconds for an external event. Each replay needs a record of its events. "
         "With auto_dispatch_capture, that is one call of update() for each replay.");
-    const Unlocked unlocked(lock);
-    client().warn(hint.c_str(), client().source_line());
+    // PyTorch would keep a warning until the call returns.
+    static_cast<void>(std::fprintf(stderr, "hostnpu: %s\n", hint.c_str()));
   }
   return progressed_.wait(lock, deadline, done);
 }

@@ -42,13 +42,17 @@ def check_an_average_needs_floats(rank, size):
 
 
 def check_dtypes_without_a_product(rank, size):
+    reductions = (
+        dist.all_reduce,
+        lambda x, op: dist.reduce(x, 0, op),
+        lambda x, op: dist.reduce_scatter(x.clone(), [x] * size, op),
+    )
     for dtype in (torch.int16, torch.bfloat16):
-        for reduce in (dist.all_reduce, lambda x, op: dist.reduce(x, 0, op)):
+        for reduce in reductions:
             with pytest.raises(RuntimeError):
                 reduce(npu([2], dtype), dist.ReduceOp.PRODUCT)
-        with pytest.raises(RuntimeError):
-            dist.reduce_scatter(npu([2], dtype), [npu([2], dtype)] * size, dist.ReduceOp.PRODUCT)
-        torch.npu.synchronize()  # The vendor's adapter fails with a copy of the inputs under way.
+                torch.npu.synchronize()  # Behind the vendor's queue, the error comes here.
+            torch.npu.synchronize()  # Its adapter fails with a copy of the inputs under way.
 
 
 def check_a_coalesced_reduction_has_one_dtype(rank, size):

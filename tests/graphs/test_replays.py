@@ -141,21 +141,18 @@ def test_pytorchs_own_graph_class():
 
 
 FORGETS_TO_UPDATE = """
-import threading, warnings, torch, torch_npu
+import threading, torch, torch_npu
 x, graph = torch.ones(1, 1, 1, 64).half().npu(), torch.npu.NPUGraph()
 with torch.npu.graph(graph, auto_dispatch_capture=True):
     out, _ = torch_npu.npu_fused_infer_attention_score(x, x, x, input_layout="BNSD")
-def show(message, *_):
-    print(message)
-    if "external event" in str(message):
-        threading.Thread(target=graph.update, args=[[{"lengths": [1]}]]).start()
-warnings.showwarning = show
 graph.replay()
+threading.Timer(12, graph.update, [[{"lengths": [1]}]]).start()
 print(out.cpu().sum().item())
 """
 
 
 @pytest.mark.long
 def test_a_missing_update_and_an_unknown_name_are_explained():
-    waiting, unknown, total = run_python("-c", FORGETS_TO_UPDATE).stdout.splitlines()
-    assert "update() for each replay" in waiting and "['lengths']" in unknown and total == "64.0"
+    ended = run_python("-c", FORGETS_TO_UPDATE)
+    assert "update() for each replay" in ended.stderr and "['lengths']" in ended.stderr
+    assert ended.stdout == "64.0\n"
