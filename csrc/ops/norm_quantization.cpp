@@ -46,8 +46,8 @@ struct ResidualNorm {
 // One of the two results. Without `y` it is not asked for.
 struct QuantizedCopy {
   OptionalTensor y;
-  OptionalTensor factor;
-  OptionalTensor other;  // The scales that are found.
+  OptionalTensor smooth;
+  OptionalTensor scale;
 };
 
 void clear_unused(Plan& plan, std::initializer_list<OptionalTensor> outputs) {

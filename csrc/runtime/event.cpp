@@ -248,8 +248,9 @@ void make_stream_wait(void* stream, void* event) {
 
 void synchronize_event(void* event) {
   Lock lock = lock_runtime();
-  require_outside_capture(*events.at(event));
-  const std::shared_ptr<Recording> recording = events.at(event)->recording;
+  const Event& awaited = *events.at(event);
+  require_outside_capture(awaited);
+  const std::shared_ptr<Recording> recording = awaited.recording;
   if (!recording) return;
   const auto& [stream, tick] = recording->point;
   stream->await(lock, tick);
