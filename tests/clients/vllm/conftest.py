@@ -1,8 +1,8 @@
 import os
 import tempfile
 
-from serving import OFFLINE
+from serving import ENVIRONMENT
 
 # The plugin writes logs under the home folder as soon as it is imported.
 _home = tempfile.TemporaryDirectory()
-os.environ.update(OFFLINE, HOME=_home.name)
+os.environ.update(ENVIRONMENT, HOME=_home.name)

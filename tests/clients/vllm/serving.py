@@ -9,11 +9,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-OFFLINE = {
+ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
     "HF_HUB_OFFLINE": "1",
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
+    # An operator of the plugin's returns its input. PyTorch makes that an error where CI is set.
+    "TORCHINDUCTOR_ERROR_ON_CUSTOM_OP_ALIASING": "0",
 }
 # With blocks and chunks of 128 tokens, the long one needs two of each.
 PROMPTS = [[7], [3, 1, 4, 1, 5, 9], [(5 * place) % 251 for place in range(135)]]
@@ -26,7 +28,7 @@ def serve(folder, model, *flags, sampling=None, **engine):
     (folder / "job.json").write_text(json.dumps(job))
     report = folder / "report.json"
     command = ["-m", "hostnpu", "run", "--extras", "vllm", "--json", report, *flags]
-    environment = os.environ | OFFLINE | {"HOME": str(folder)}
+    environment = os.environ | ENVIRONMENT | {"HOME": str(folder)}
     ended = subprocess.run(
         [sys.executable, *command, __file__, folder],
         env=environment | {"VLLM_ENABLE_V1_MULTIPROCESSING": "0"},
