@@ -171,14 +171,6 @@ def test_a_reducing_sparse_product_keeps_what_its_backward_needs(reduce):
     assert_matches(gradient("npu"), gradient("cpu"))
 
 
-def test_other_namespaces_do_not_fall_back():
-    with torch.library._scoped_library("hostnpu_test", "DEF") as library:
-        library.define("twice(Tensor x) -> Tensor")
-        library.impl("twice", lambda x: 2 * x, "CPU")
-        with pytest.raises(NotImplementedError, match="hostnpu_test::twice.*no kernel for npu"):
-            torch.ops.hostnpu_test.twice(torch.ones(2).npu())
-
-
 @pytest.mark.parametrize("grad_mode", [torch.enable_grad, torch.inference_mode])
 @pytest.mark.parametrize(
     "call",

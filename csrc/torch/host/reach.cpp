@@ -25,7 +25,9 @@ struct Selectors {
   explicit Selectors(const c10::OperatorHandle& op) {
     const c10::FunctionSchema& schema = op.schema();
     const std::string_view name = base_name(op.operator_name());
-    if (schema.arguments().empty() || schema.arguments()[0].name() != "self") return;
+    if (!is_aten(op.operator_name()) || schema.arguments().empty() ||
+        schema.arguments()[0].name() != "self")
+      return;
     const bool in_place = is_written(schema.arguments()[0]);
     if (!in_place && schema.argumentIndexWithName("alpha")) {
       beta = schema.argumentIndexWithName("beta");

@@ -7,6 +7,7 @@
 
 #include "torch/client/status.h"
 #include "torch/host/decompositions.h"
+#include "torch/host/foreign.h"
 #include "torch/host/route.h"
 #include "torch/rules/composites.h"
 #include "torch/rules/gate.h"
@@ -61,21 +62,20 @@ constexpr std::string_view kSparseStructure[] = {
 };
 // clang-format on
 
-bool is_aten(const c10::OperatorName& name) { return name.getNamespace() == "aten"; }
-
 void route(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   Gate::of(op).pass(*stack, Gate::Callee::Kernel,
                     [&](Admission admission) { run_on_host(op, keys, admission.device, stack); });
 }
 
-// Only aten's kernels are known not to keep an argument, whose alias would outlive its memory.
 void fall_back(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   TORCH_CHECK_NOT_IMPLEMENTED(
-      is_aten(op.operator_name()) && op.hasComputedKernelForDispatchKey(cpu_key(keys)),
-      "Could not run '", op.operator_name(), "' with arguments from the '",
-      keys.highestPriorityTypeId(),
-      "' backend: it has no kernel for npu, and hostnpu's host route ",
-      "serves only aten operators that have one for the CPU.", error_line(ErrorCode::Unsupported));
+      op.hasComputedKernelForDispatchKey(cpu_key(keys)), "Could not run '", op.operator_name(),
+      "' with arguments from the '", keys.highestPriorityTypeId(),
+      "' backend: it has no kernel for npu, and none for the CPU to fall back to.",
+      error_line(ErrorCode::Unsupported));
+  std::optional<CalledUnderAutocast> autocast;
+  if (!c10::impl::tls_is_dispatch_key_excluded(DispatchKey::AutocastPrivateUse1))
+    autocast.emplace();
   route(op, keys, stack);
 }
 

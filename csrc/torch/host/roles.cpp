@@ -10,6 +10,7 @@
 #include "torch/device/chip.h"
 #include "torch/device/generator.h"
 #include "torch/device/numerics.h"
+#include "torch/host/foreign.h"
 #include "torch/rules/boxed_tensors.h"
 #include "torch/rules/modes.h"
 #include "torch/rules/per_operator.h"
@@ -23,7 +24,8 @@ namespace {
 // Any value would do: each offset seeds a sequence of its own.
 constexpr int64_t kRandomIncrement = 4;
 
-Role role_of(const c10::Argument& argument, std::string_view op) {
+Role role_of(const c10::Argument& argument, const c10::OperatorName& name) {
+  const std::string_view op = base_name(name);
   if (argument.is_out()) return Role::Out;
   if (is_written(argument)) return Role::Written;
   if ((op == "native_batch_norm" || op == "batch_norm_update_stats") &&
@@ -33,7 +35,8 @@ Role role_of(const c10::Argument& argument, std::string_view op) {
   c10::TypePtr type = argument.type();
   if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
   if (type->kind() == c10::TypeKind::DeviceObjType) return Role::Device;
-  if (type->kind() == c10::TypeKind::GeneratorType) return Role::Generator;
+  // A library's kernel draws from the CPU's generators, as it does on a card.
+  if (type->kind() == c10::TypeKind::GeneratorType && is_aten(name)) return Role::Generator;
   return Role::Read;
 }
 
@@ -129,6 +132,7 @@ at::Generator scratch_generator(RandomState state) {
 
 HostOperator::HostOperator(const c10::OperatorHandle& op)
     : gives_contiguous(backend::gives_contiguous(op)),
+      is_foreign_(!is_aten(op.operator_name())),
       kernel_(host_kernel(op)),
       training_(op.schema().argumentIndexWithName("training")),
       is_pointwise_(op.hasTag(at::Tag::pointwise)),
@@ -136,10 +140,10 @@ HostOperator::HostOperator(const c10::OperatorHandle& op)
                     op.schema().argumentIndexWithName("alpha")) {
   const std::string_view name = base_name(op.operator_name());
   for (const c10::Argument& argument : op.schema().arguments()) {
-    roles.push_back(role_of(argument, name));
+    roles.push_back(role_of(argument, op.operator_name()));
   }
-  is_launch =
-      !is_view(op.schema()) && name != "_efficientzerotensor" && name != "_fused_sdp_choice";
+  is_launch = is_foreign_ || (!is_view(op.schema()) && name != "_efficientzerotensor" &&
+                              name != "_fused_sdp_choice");
   falls_back_ = falls_back(op);
   computes_ = is_launch && !falls_back_ && !only_moves_values(name);
   limits_integers_ = name == "threshold" || name == "_cummin_helper";
@@ -163,6 +167,7 @@ bool HostOperator::is_fallback() const { return falls_back_ && !InsideKernel::ac
 
 void HostOperator::run(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
                        torch::jit::Stack& stack, bool as_fallback) const {
+  if (is_foreign_) return run_foreign(op, keys, stack);
   for (size_t written = 0; written < roles.size(); ++written) {
     const bool is_out = roles[written] == Role::Out;
     if ((!is_out && roles[written] != Role::Written) || !stack[written].isTensor()) continue;

@@ -50,6 +50,7 @@ struct HostOperator {
   bool gives_contiguous;
 
  private:
+  bool is_foreign_;
   HostKernel kernel_;
   std::optional<int> training_;
   std::optional<int> output_size_;  // An argument that spares the wait.

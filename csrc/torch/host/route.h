@@ -10,7 +10,7 @@ class OperatorHandle;
 
 namespace hostnpu::backend {
 
-// Replaces the arguments of an aten operator on `stack` with its results. A native kernel calls
+// Replaces the arguments of an operator on `stack` with its results. A native kernel calls
 // this for a dtype or option that it lacks, after the call has passed its Gate, which gives
 // `device`.
 void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::DeviceIndex device,

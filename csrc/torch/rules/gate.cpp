@@ -44,6 +44,13 @@ c10::DeviceIndex requested_device(c10::ArrayRef<c10::IValue> arguments) {
   return current_torch_stream(-1).device_index();
 }
 
+bool starts_on_cpu(const c10::IValue& tensors) {
+  std::optional<bool> on_cpu;
+  for_each_tensor(tensors,
+                  [&](const at::Tensor& tensor) { on_cpu = on_cpu.value_or(tensor.is_cpu()); });
+  return on_cpu.value_or(false);
+}
+
 Verdict judge(const ChipRules& rules, Arguments arguments) {
   Verdict verdict;
   const bool is_inside = InsideKernel::active();
@@ -99,8 +106,8 @@ struct Gate::Checks {
   size_t result_count;
   bool on_adapter;
   bool gives_contiguous;
-  bool follows_input;   // In its strides, although its kernel here does not.
-  bool follows_device;  // Its results go where its first argument is.
+  bool follows_input;            // In its strides, although its kernel here does not.
+  std::optional<size_t> leader;  // The argument on whose device the results end.
 
   Admission admit(c10::ArrayRef<c10::IValue> arguments, Callee callee, bool on_cpu) const;
   void shape_results(std::span<c10::IValue> results, const ResultDtypes& dtypes) const;
@@ -119,7 +126,7 @@ Gate::Gate(const c10::OperatorHandle& op) {
              op.schema().returns().size(), adapter_has(op), gives_contiguous(op),
              has_flag(op, &CallRule::keeps_strides) && op.hasTag(at::Tag::pointwise) &&
                  !op.schema().is_mutable(),
-             follows_first_operand(op)});
+             leading_operand(op)});
 }
 
 const Gate& Gate::of(const c10::OperatorHandle& op) {
@@ -146,7 +153,10 @@ Admission Gate::Checks::admit(c10::ArrayRef<c10::IValue> arguments, Callee calle
       }
     });
   }
-  if (device < 0) device = requested_device(arguments);
+  if (device < 0) {
+    device = requested_device(arguments);
+    rules_apply = !is_aten(op.operator_name());  // A library's factory falls back too.
+  }
   if (stray != nullptr && callee == Callee::Kernel) {
     refuse_device(op, op.schema().arguments()[stray->position], stray_device,
                   c10::Device(c10::kPrivateUse1, device));
@@ -184,7 +194,7 @@ void Gate::pass(torch::jit::Stack& stack, Callee callee,
   admission.needs_host |= verdict.needs_host;
   if (verdict.falls_back) checks.rules.report_fallback();
   const at::Tensor model = checks.follows_input ? arguments[0].toTensor() : at::Tensor();
-  const bool ends_on_cpu = checks.follows_device && arguments[0].toTensor().is_cpu();
+  const bool ends_on_cpu = checks.leader && starts_on_cpu(arguments[*checks.leader]);
   const auto compute = [&] {
     if (verdict.answer == nullptr) return run(admission);
     const InsideKernel inside;

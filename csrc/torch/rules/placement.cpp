@@ -58,10 +58,16 @@ bool is_elementwise(const c10::OperatorHandle& op) {
 
 }  // namespace
 
-bool follows_first_operand(const c10::OperatorHandle& op) {
-  const c10::FunctionSchema& schema = op.schema();
-  return falls_back(op) && !schema.is_mutable() && !schema.arguments().empty() &&
-         schema.arguments()[0].type()->kind() == c10::TypeKind::TensorType;
+std::optional<size_t> leading_operand(const c10::OperatorHandle& op) {
+  if (!falls_back(op) || op.schema().is_mutable()) return std::nullopt;
+  const std::vector<c10::Argument>& arguments = op.schema().arguments();
+  for (const c10::TypePtr& type :
+       {c10::TypePtr(c10::TensorType::get()), c10::TypePtr(c10::ListType::ofTensors())}) {
+    for (size_t position = 0; position < arguments.size(); ++position) {
+      if (*arguments[position].type() == *type) return position;
+    }
+  }
+  return std::nullopt;
 }
 
 Placement placement_of(const c10::OperatorHandle& op, const c10::Argument& argument) {
@@ -69,9 +75,8 @@ Placement placement_of(const c10::OperatorHandle& op, const c10::Argument& argum
   // Their lists may span devices, and each step of the loop is checked in its turn.
   if (family.starts_with("_foreach_")) return Placement::Anywhere;
   const bool is_first = &argument == op.schema().arguments().data();
-  if (is_first ? follows_first_operand(op) : falls_back(op) && !is_written(argument)) {
-    return Placement::DeviceOrCpu;
-  }
+  const bool must_stay = is_first && is_aten(op.operator_name()) && !leading_operand(op);
+  if (falls_back(op) && !is_written(argument) && !must_stay) return Placement::DeviceOrCpu;
   for (const Exception& exception : kExceptions) {
     if (exception.family == family &&
         (exception.argument.empty() || exception.argument == argument.name())) {

@@ -18,7 +18,8 @@ enum class Placement {
 };
 
 // PyTorch's fallback moves every tensor to the CPU, and the results to where the first one is.
-bool follows_first_operand(const c10::OperatorHandle& op);
+// This gives the position of that one, or of the list that it starts.
+std::optional<size_t> leading_operand(const c10::OperatorHandle& op);
 
 Placement placement_of(const c10::OperatorHandle& op, const c10::Argument& argument);
 

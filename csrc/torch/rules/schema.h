@@ -8,17 +8,25 @@
 
 namespace hostnpu::backend {
 
+inline constexpr std::string_view kAtenPrefix = "aten::";
+
+inline bool is_aten(const c10::OperatorName& op) { return op.name.starts_with(kAtenPrefix); }
+
+// Any other namespace stays, so that no table takes mylib::add for aten's.
+inline std::string_view short_name(const c10::OperatorName& op) {
+  return std::string_view(op.name).substr(is_aten(op) ? kAtenPrefix.size() : 0);
+}
+
 // The name that all forms of an operator share: "add" for aten::add_.Tensor and aten::add.out.
 inline std::string_view base_name(const c10::OperatorName& op) {
-  std::string_view name = op.name;
-  name.remove_prefix(name.rfind(':') + 1);
+  std::string_view name = short_name(op);
   if (name.ends_with('_') && !name.ends_with("__")) name.remove_suffix(1);
   return name;
 }
 
 // "add_.Tensor"
 inline std::string overload_name(const c10::OperatorName& op) {
-  const std::string name = op.name.substr(op.name.rfind(':') + 1);
+  const std::string name(short_name(op));
   return op.overload_name.empty() ? name : name + '.' + op.overload_name;
 }
 

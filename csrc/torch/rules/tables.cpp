@@ -51,7 +51,7 @@ bool adapter_autocasts(std::string_view overload) {
 }
 
 bool adapter_refuses_tiled(const c10::OperatorHandle& op) {
-  const std::string name = op.operator_name().name.substr(std::string_view("aten::").size());
+  const std::string name(short_name(op.operator_name()));
   return adapter_has(op) &&
          has_word(kAdapterNames.untiled_only, is_out_form(op.schema()) ? name + "_out" : name);
 }
@@ -71,6 +71,8 @@ bool gives_contiguous(const c10::OperatorHandle& op) {
 }
 
 bool falls_back(const c10::OperatorHandle& op) {
+  // These come to a Gate only through the dispatcher's fallback.
+  if (!is_aten(op.operator_name())) return true;
   const auto has = [&](c10::DispatchKey key) { return op.hasKernelForDispatchKey(key); };
   if (adapter_has(op) || !has(c10::DispatchKey::CPU) || is_view(op.schema()) ||
       has(c10::DispatchKey::CompositeImplicitAutograd) ||
