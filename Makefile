@@ -123,6 +123,7 @@ format: .venv/.has-lint
 
 clean:
 	rm -rf build dist python/hostnpu/sdk python/hostnpu/_*.so python/hostnpu/_torch_version.txt
+	rm -rf python/hostnpu_standin/torch_npu/lib
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

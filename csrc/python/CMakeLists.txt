@@ -21,3 +21,5 @@ target_sources(_observer PRIVATE observer/frames.c)
 set(version_file ${PROJECT_BINARY_DIR}/_torch_version.txt)
 file(CONFIGURE OUTPUT ${version_file} CONTENT "${HOSTNPU_TORCH_VERSION}\n")
 install(FILES ${version_file} DESTINATION . COMPONENT python)
+install(FILES libtorch_npu.ld DESTINATION ../hostnpu_standin/torch_npu/lib RENAME libtorch_npu.so
+  COMPONENT python)

@@ -40,7 +40,9 @@ def runs_vendor_adapter() -> bool:
     """Whether set_env.sh, or `--vendor`, has pointed an installed torch_npu at our libraries."""
     home = os.environ.get("ASCEND_HOME_PATH", "")
     is_ours = os.path.exists(os.path.join(home, "lib64", "libhostnpu_core.so"))
-    return bool(home) and is_ours and not enabled() and _real_package() is not None
+    # The first variable alone may come from a parent process that imported the stand-in.
+    is_asked_for = bool(home) and "ASCEND_OPP_PATH" in os.environ
+    return is_asked_for and is_ours and not enabled() and _real_package() is not None
 
 
 def check_setting() -> None:

@@ -5,7 +5,7 @@ import os as _os
 import sys as _sys
 import typing as _typing
 
-from hostnpu import _autoload
+from hostnpu import _autoload, _sdk
 
 _autoload.load()
 
@@ -27,6 +27,9 @@ globals().update({name: _absent.raising(name) for name in _absent.REASONS})
 
 # Libraries compare this with the toolkit's releases. None is installed, as the suffix says.
 _torch.version.cann = "9.0.0+hostnpu"
+
+# The toolkit's set_env.sh sets it wherever there is a card. Importing DeepSpeed fails without it.
+_os.environ.setdefault("ASCEND_HOME_PATH", str(_sdk.PREFIX))
 
 for _name, _module in list(_sys.modules.items()):
     if f"{_name}.".startswith(f"{npu.__name__}."):
