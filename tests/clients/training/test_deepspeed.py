@@ -86,9 +86,9 @@ def test_trainer_under_deepspeeds_launcher(tmp_path, mode):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launcher = ["-m", "deepspeed.launcher.runner", "--num_gpus=2", f"--master_port={port}"]
+    gate = ["--fail-on=race,chip,fallback", "--excuse=chip:float64"]
     for part in ("begin", "resume"):
-        processes = jobs.run(tmp_path, mode, *launcher, trainer_job.__file__, part, ranks=2)
-        assert_only_float64_is_found(processes, mode)
+        jobs.run(tmp_path, mode, *gate, *launcher, trainer_job.__file__, part, ranks=2)
     assert (tmp_path / "resume.steps").read_text() == "2"
     weights = safetensors.torch.load_file(tmp_path / "trained/model.safetensors")
     jobs.assert_learnt(weights, plain_pytorch(torch.float32)[1], tiny_llama.model().state_dict())
