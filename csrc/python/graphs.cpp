@@ -70,6 +70,12 @@ void bind_graph(py::module_& module) {
       .def("dump", &Graph::dump);
   module.def("is_capturing", [] { return is_initialized() && is_capturing(current_stream(-1)); });
   module.def("weak_alias", torch::wrap_pybind_function(weak_alias));
+  module.def("task_queue_level", [] { return task_queue_level.load(); });
+  module.def("task_queue_level", [](int level) { task_queue_level = level; });
+  // PyTorch binds this only in its builds for CUDA.
+  module.def("forbid_access", [](const c10::Storage& storage, const std::string& message) {
+    storage.unsafeGetStorageImpl()->release_data_and_set_meta_custom_data_ptr_error_msg_(message);
+  });
 }
 
 void bind_updates(py::module_& module) {

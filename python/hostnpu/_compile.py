@@ -10,6 +10,14 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from hostnpu import _C
 
+marked_steps = 0
+
+
+def npugraph_mark_step_begin() -> None:
+    """Tells the backend `npugraphs` that the results of earlier calls are no longer needed."""
+    global marked_steps
+    marked_steps += 1
+
 
 def keep_inductor_off_the_device() -> None:
     """Inductor's code would read device addresses, so graphs that touch them get `aot_eager`.

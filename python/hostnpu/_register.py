@@ -15,20 +15,14 @@ from hostnpu import _C, _checkpoints, _compile, _distributed, _watch, npu
 def register() -> None:
     torch.utils.rename_privateuse1_backend("npu")
     torch._register_device_module("npu", npu)
-    for submodule in (
-        npu.amp,
-        npu.graphs,
-        npu.memory,
-        npu.npu_config,
-        npu.random,
-        npu.streams,
-        npu.utils,
-    ):
-        sys.modules[submodule.__name__.replace("hostnpu", "torch")] = submodule
+    for name, submodule in list(sys.modules.items()):
+        if name.startswith(f"{npu.__name__}."):
+            sys.modules[name.replace("hostnpu", "torch", 1)] = submodule
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _checkpoints.allow_vendor_format()
     _compile.keep_inductor_off_the_device()
     _compile.give_fake_tensors_the_cards_strides()
+    torch.compiler.npugraph_mark_step_begin = _compile.npugraph_mark_step_begin
     _distributed.register()
     atexit.register(_C.end_program)
     _watch.start()

@@ -71,7 +71,8 @@ Graph* Graph::capturing(c10::Stream stream) {
 }
 
 void Graph::begin(PoolId pool, aclmdlRICaptureMode mode) {
-  TORCH_CHECK(c10::utils::get_env("TASK_QUEUE_ENABLE") != "2",
+  const int level = task_queue_level;
+  TORCH_CHECK(level < 0 ? c10::utils::get_env("TASK_QUEUE_ENABLE") != "2" : level != 2,
               "A graph cannot be captured with TASK_QUEUE_ENABLE=2. Set it to 1 or 0.",
               error_line(ErrorCode::Unsupported));
   TORCH_CHECK(handle_ == nullptr,

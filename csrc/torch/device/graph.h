@@ -2,6 +2,7 @@
 // replay.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -14,6 +15,9 @@ namespace hostnpu::backend {
 
 // Also for a capture that was begun through the C API.
 bool is_capturing(aclrtStream stream);
+
+// What the program has set, or -1 while TASK_QUEUE_ENABLE holds. Only a capture depends on it.
+inline std::atomic<int> task_queue_level{-1};
 
 class Graph {
  public:

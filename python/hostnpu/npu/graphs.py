@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from hostnpu import _C
+from hostnpu.npu._hardware import SUPER_KERNELS
+from hostnpu.npu._lacking import lacking
+from hostnpu.npu._paths import forwarding
 from hostnpu.npu._state import use_device
 from hostnpu.npu.memory import empty_cache
 from hostnpu.npu.streams import Stream, StreamContext, current_stream
@@ -29,6 +32,8 @@ __all__ = [
     "is_current_stream_capturing",
     "make_graphed_callables",
 ]
+
+__getattr__ = forwarding(__name__, "super_kernel_scope_begin super_kernel_scope_end")
 
 Pool = tuple[int, int]
 
@@ -82,6 +87,8 @@ class NPUGraph:
 
     __graph: _C.Graph
     __updated: "UpdatedCalls | None" = None
+
+    super_kernel_optimize = lacking("super_kernel_optimize", SUPER_KERNELS)
 
     def __new__(cls, *arguments: Any, **options: Any) -> "NPUGraph":
         self = super().__new__(cls)

@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from hostnpu import _C
+from hostnpu.npu._paths import forwarding
 from hostnpu.npu.utils import synchronize
 
 __all__ = [
@@ -12,9 +13,11 @@ __all__ = [
     "are_compatible_impl_enabled",
     "config",
     "conv",
+    "get_mm_bmm_format_nd",
     "is_jit_compile_false",
     "matmul",
     "set_compile_mode",
+    "set_mm_bmm_format_nd",
     "set_option",
     "use_compatible_impl",
 ]
@@ -36,7 +39,14 @@ _SWITCHES = {
     "TORCH_NPU_USE_COMPATIBLE_IMPL": (_C.compatible, "1"),
 }
 
+_ELSEWHERE = """
+    finalize_dump get_device_limit get_stream_limit init_dump reset_stream_limit set_aoe
+    set_device_limit set_dump set_stream_limit
+"""
+__getattr__ = forwarding(__name__, _ELSEWHERE)
+
 _jit_compile = False
+_matmuls_in_nd = True
 
 
 class CubeMathType(enum.IntEnum):
@@ -61,6 +71,8 @@ def set_option(option: dict[str, Any]) -> None:
         switch(texts[name] == on)
     if "jitCompile" in texts:
         set_compile_mode(texts["jitCompile"] == "enable")
+    if texts.get("MM_BMM_ND_ENABLE") in ("enable", "disable"):
+        set_mm_bmm_format_nd(texts["MM_BMM_ND_ENABLE"] == "enable")
 
 
 def set_compile_mode(jit_compile: bool = False) -> None:
@@ -72,6 +84,16 @@ def set_compile_mode(jit_compile: bool = False) -> None:
 
 def is_jit_compile_false() -> bool:
     return not _jit_compile
+
+
+def set_mm_bmm_format_nd(is_nd: bool = True) -> None:
+    """Only stored: it chooses a layout, and the bytes here are always plain."""
+    global _matmuls_in_nd
+    _matmuls_in_nd = bool(is_nd)
+
+
+def get_mm_bmm_format_nd() -> bool:
+    return _matmuls_in_nd
 
 
 def use_compatible_impl(is_enable: bool) -> None:

@@ -1,10 +1,13 @@
 """Streams and events."""
 
+import ctypes
 from typing import Any, NoReturn
 
 import torch
 
 from hostnpu import _C
+from hostnpu.npu._lacking import lacking
+from hostnpu.npu._paths import forwarding
 from hostnpu.npu._state import Device, use_device, use_device_or_current
 from hostnpu.npu.utils import current_device, set_device
 
@@ -13,12 +16,16 @@ __all__ = [
     "ExternalStream",
     "Stream",
     "StreamContext",
+    "SyncLaunchStream",
     "current_stream",
     "default_stream",
     "set_stream",
     "stream",
 ]
 
+__getattr__ = forwarding(__name__, "ExternalEvent")
+
+SHARING = "it shares device memory or events between processes"
 _DEVICE_TYPE = int(torch._C._autograd.DeviceType.PrivateUse1)
 
 
@@ -26,6 +33,10 @@ class Event(torch.Event):
     """A mark in a stream's work. It belongs to the device on which it is first recorded."""
 
     _timed: bool
+
+    from_ipc_handle = staticmethod(lacking("from_ipc_handle", SHARING))
+    ipc_handle = lacking("ipc_handle", SHARING)
+    recorded_time = lacking("recorded_time", "it reads a card's clock")
 
     def __new__(
         cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
@@ -35,6 +46,15 @@ class Event(torch.Event):
         )
         event._timed = enable_timing
         return event
+
+    @property
+    def npu_event(self) -> int:
+        """The `aclrtEvent`, or 0 before the first record."""
+        return self.event_id
+
+    @property
+    def _as_parameter_(self) -> ctypes.c_void_p:
+        return ctypes.c_void_p(self.npu_event)
 
     def record(self, stream: torch.Stream | None = None) -> None:
         super().record(current_stream() if stream is None else stream)
@@ -60,6 +80,10 @@ class Event(torch.Event):
 class Stream(torch.Stream):
     """An ordered queue of work on one device. A negative priority is high."""
 
+    set_data_preprocess_stream = lacking(
+        "set_data_preprocess_stream", "it steers how a card schedules the stream"
+    )
+
     def __new__(cls, device: Device = None, priority: int = 0, **identity: int) -> "Stream":
         if identity:
             return super().__new__(cls, **identity)
@@ -69,6 +93,10 @@ class Stream(torch.Stream):
     def npu_stream(self) -> int:
         """The `aclrtStream`. Reading it makes its device this thread's device for the C API."""
         return _C.stream_handle(self.device_index, self.stream_id)
+
+    @property
+    def _as_parameter_(self) -> ctypes.c_void_p:
+        return ctypes.c_void_p(self.npu_stream)
 
     @property
     def priority(self) -> int:
@@ -85,6 +113,13 @@ class Stream(torch.Stream):
 
     def __repr__(self) -> str:
         return f"<torch_npu.npu.Stream device={self.device} stream_id={self.stream_id}>"
+
+
+class SyncLaunchStream(Stream):
+    """On a card its launches bypass the host's queue. Here all launches do."""
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("Stream", "SyncLaunchStream", 1)
 
 
 class ExternalStream(Stream):
@@ -117,10 +152,12 @@ def set_stream(stream: torch.Stream | None) -> None:
 
 
 class StreamContext:
-    """As `set_stream`, within a `with` block."""
+    """As `set_stream`, within a `with` block. `stream` is an older name of `stream_ctx`."""
 
-    def __init__(self, stream: torch.Stream | None) -> None:
-        self.stream = stream
+    def __init__(
+        self, stream_ctx: torch.Stream | None = None, *, stream: torch.Stream | None = None
+    ) -> None:
+        self.stream = stream if stream_ctx is None else stream_ctx
         self._previous: list[tuple[int, Stream]] = []
 
     def __enter__(self) -> None:

@@ -6,10 +6,12 @@ import os
 import re
 import uuid
 import warnings
+from typing import Any
 
 import torch
 
 from hostnpu import _C
+from hostnpu.npu._paths import forwarding
 from hostnpu.npu._state import (
     Device,
     _lazy_init,
@@ -18,6 +20,8 @@ from hostnpu.npu._state import (
     use_device,
     use_device_or_current,
 )
+from hostnpu.npu._toolkit import _is_gte_cann_version
+from hostnpu.npu._toolkit import get_cann_version as get_cann_version
 
 __all__ = [
     "can_device_access_peer",
@@ -26,7 +30,6 @@ __all__ = [
     "device",
     "device_count",
     "device_of",
-    "get_amp_supported_dtype",
     "get_device_capability",
     "get_device_name",
     "get_device_properties",
@@ -73,6 +76,15 @@ def set_device(device: Device) -> None:
     index = parse_index(device)
     if index is None or index >= 0:
         _C.set_device(use_device(index))
+
+
+def _get_device_index(device: Any, optional: bool = False, allow_cpu: bool = False) -> int:
+    if allow_cpu and isinstance(device, str | torch.device) and torch.device(device).type == "cpu":
+        return -1
+    index = device.idx if hasattr(device, "idx") else parse_index(device)
+    if index is None and not optional:
+        raise ValueError(f"Expected a device with an index, or an integer, but got: {device}")
+    return current_device() if index is None else index
 
 
 def _exchange_device(index: int) -> int:
@@ -129,6 +141,10 @@ def is_support_inf_nan() -> bool:
     """False in saturation mode, in which only a flag tells of an overflow."""
     _lazy_init()
     return not _C.saturates()
+
+
+def is_force_overflow_check() -> bool:
+    return os.environ.get("FORCE_OVERFLOW_CHECK") == "1" and _is_gte_cann_version("9.1.0")
 
 
 def get_npu_overflow_flag() -> bool:
@@ -231,3 +247,13 @@ def get_device_capability(device: Device = None) -> tuple[int, int] | None:
         warnings.warn(message, stacklevel=2)
         return None
     return int(match[1]), int(match[2])
+
+
+# torch_npu defines these here, so programs import them from here.
+_ELSEWHERE = """
+    StreamContext check_uce_in_memory current_blas_handle current_stream default_stream
+    finalize_dump get_sync_debug_mode get_task_queue_enable init_dump obfuscation_calculate
+    obfuscation_finalize obfuscation_initialize set_dump set_op_timeout_ms set_stream
+    set_sync_debug_mode set_task_queue_enable stream stress_detect
+"""
+__getattr__ = forwarding(__name__, _ELSEWHERE)

@@ -1,6 +1,5 @@
-"""Mixed precision with torch_npu's signatures. The casting policy is registered in C++."""
+"""Loss scaling, which on some chips has to read the overflow flag."""
 
-import functools
 import inspect
 from typing import Any
 
@@ -8,18 +7,6 @@ import torch
 
 from hostnpu import _C
 from hostnpu.npu import utils
-
-__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
-
-custom_fwd = functools.partial(torch.amp.custom_fwd, device_type="npu")
-custom_bwd = functools.partial(torch.amp.custom_bwd, device_type="npu")
-
-
-class autocast(torch.autocast):
-    def __init__(
-        self, enabled: bool = True, dtype: torch.dtype = torch.float16, cache_enabled: bool = True
-    ) -> None:
-        super().__init__("npu", dtype=dtype, enabled=enabled, cache_enabled=cache_enabled)
 
 
 class _WithoutDouble(torch.overrides.TorchFunctionMode):
@@ -73,6 +60,12 @@ class GradScaler(torch.amp.GradScaler):
             self._has_overflow = bool(flag)
         for each in found if self._has_overflow else ():
             each.fill_(1)
+
+    def _unscale_grads_(
+        self, optimizer: Any, inv_scale: torch.Tensor, found_inf: torch.Tensor, allow_fp16: bool
+    ) -> Any:
+        allow_fp16 = allow_fp16 or hasattr(optimizer, "is_fused_optimizer")
+        return super()._unscale_grads_(optimizer, inv_scale, found_inf, allow_fp16)
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         scales_itself = self._enabled and getattr(optimizer, "_step_supports_amp_scaling", False)
