@@ -11,9 +11,14 @@ from pathlib import Path
 
 from hostnpu import support_table
 from hostnpu.support_table import Operator, abbreviate, by_chips
+from tools import torch_npu_names
 
 _DOCS = Path(__file__).parents[1] / "docs"
-PAGES = [_DOCS / "inference.md", *sorted(_DOCS.glob("operators/*.md"))]
+PAGES = [
+    _DOCS / "inference.md",
+    _DOCS / "torch-npu-names.md",
+    *sorted(_DOCS.glob("operators/*.md")),
+]
 _PART = re.compile(r"(<!-- (\w+)(.*) -->\n)[\s\S]*?(<!-- end -->)")
 
 
@@ -139,14 +144,39 @@ def unimplemented(kind: str) -> str:
     return textwrap.fill(_names(x for x in missing if x.exported == (kind == "exported")), 100)
 
 
+def _grouped(names: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From pairs of a name and its group."""
+    groups: dict[str, list[str]] = {}
+    for name, group in names:
+        groups.setdefault(group, []).append(f"`{name}`")
+    return {group: ", ".join(members) for group, members in groups.items()}
+
+
+def _reasons(heading: str, reasons: dict[str, str]) -> str:
+    rows = ([names, why[0].upper() + why[1:]] for why, names in _grouped(reasons.items()).items())
+    return table([heading, "Why"], rows)
+
+
 def absent() -> str:
     from torch_npu._absent import REASONS
 
-    names: dict[str, list[str]] = {}
-    for name, reason in REASONS.items():
-        names.setdefault(reason, []).append(f"`{name}`")
-    rows = ([", ".join(each), reason[0].upper() + reason[1:]] for reason, each in names.items())
-    return table(["Operators", "Why"], rows)
+    return _reasons("Operators", REASONS)
+
+
+def raising_names() -> str:
+    """Without the operators, which `absent` lists."""
+    reasons = {
+        name.removeprefix("torch_npu.").replace(":", "."): why
+        for name, why in torch_npu_names.raising().items()
+        if not name.startswith("torch_npu:")
+    }
+    return _reasons("In `torch_npu`", reasons)
+
+
+def absent_names() -> str:
+    places = (name.partition(":") for name in torch_npu_names.absent())
+    by_module = _grouped((name, f"`{module}`") for module, _, name in places)
+    return table(["Module", "Names"], by_module.items())
 
 
 _KINDS: list[Callable[..., str]] = [
@@ -161,6 +191,8 @@ _KINDS: list[Callable[..., str]] = [
     host_route_assumptions,
     unimplemented,
     absent,
+    raising_names,
+    absent_names,
 ]
 
 

@@ -6,6 +6,12 @@ from pathlib import Path
 
 from . import FOLDER, NAME
 
+_ENTRY_POINTS = f"""\
+[torch_dynamo_backends]
+npu = {NAME}.dynamo:npu
+npugraphs = {NAME}.dynamo.npugraphs:npugraphs
+"""
+
 
 def version() -> str:
     """PyTorch's release, as the vendor numbers its own."""
@@ -16,6 +22,8 @@ class StandInDistribution(importlib.metadata.Distribution):
     """It lists no files, so an installer that replaces it removes none of ours."""
 
     def read_text(self, filename: str) -> str | None:
+        if filename == "entry_points.txt":
+            return _ENTRY_POINTS
         if filename != "METADATA":
             return None
         return (

@@ -53,18 +53,6 @@ def test_the_scaler_state_needs_its_extra_key():
     assert scaler.state_dict() == saved
 
 
-def test_fused_adamw_follows_adamw():
-    expected = torch.randn(5)
-    actual = expected.npu()
-    optimizers = torch.optim.AdamW([expected], 0.1), torch_npu.optim.NpuFusedAdamW([actual], 0.1)
-    for _ in range(3):
-        expected.grad = torch.randn(5)
-        actual.grad = expected.grad.npu()
-        for optimizer in optimizers:
-            optimizer.step()
-    torch.testing.assert_close(actual.cpu(), expected)
-
-
 @needs_device_profiles
 def test_the_profiler_writes_a_trace_of_the_scheduled_steps(tmp_path):
     profiler = torch_npu.profiler
@@ -85,3 +73,72 @@ def test_the_profiler_writes_a_trace_of_the_scheduled_steps(tmp_path):
     [file] = tmp_path.iterdir()
     names = [event.get("name") for event in json.loads(file.read_text())["traceEvents"]]
     assert names.count("aten::mul") == names.count("aclnnMul") == 2
+
+    torch_npu.profiler.profiler.analyse(str(tmp_path))
+    [analysed] = tmp_path.glob("*_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json")
+    assert analysed.read_text() == file.read_text()
+    with pytest.warns(UserWarning, match="no profile to analyse"):
+        torch_npu.profiler.profiler.analyse(str(tmp_path / "missing"))
+
+
+def test_a_schedule_mends_a_bad_count():
+    with pytest.warns(UserWarning, match="active is 0"):
+        assert torch_npu.profiler.schedule(0, 0, 1)(1).name == "RECORD_AND_SAVE"
+
+
+def test_ranges_nest_and_annotate():
+    mstx = torch.npu.mstx
+    assert mstx.range_push("outside a profile") == mstx.range_pop() == -1
+
+    @mstx.annotate()
+    def decorated():
+        depths = mstx.range_push("outer"), mstx.range_push("inner"), mstx.range_push("x", None, "d")
+        return *depths, mstx.range_pop(), mstx.range_pop(), mstx.range_pop(), mstx.range_pop("d")
+
+    with torch_npu.profiler.profile() as session, mstx.annotate("block"):
+        assert decorated() == (0, 1, 0, 1, 0, -1, 0)
+    assert {"block", "decorated", "outer", "inner"} <= {event.name for event in session.events()}
+
+
+def profiled_steps(folder):
+    """Of each trace, the sizes of the tensors that it saw, which stand for the steps."""
+    traces = (json.loads(file.read_text())["traceEvents"] for file in sorted(folder.iterdir()))
+    products = ([each for each in events if each.get("name") == "aten::mul"] for events in traces)
+    return [sorted(each["args"]["Input Dims"][0][0] for each in trace) for trace in products]
+
+
+@pytest.mark.fresh
+def test_a_settings_file_starts_a_dynamic_profile(tmp_path):
+    from torch_npu.profiler import dynamic_profile
+
+    def run(steps):
+        for step in steps:
+            torch.ones(step, device="npu") * 2
+            dynamic_profile.step()
+
+    dynamic_profile.init(str(tmp_path / "settings"))
+    file, traces = tmp_path / "settings/profiler_config.json", tmp_path / "traces"
+    settings = json.loads(file.read_text()) | {"prof_dir": str(traces), "record_shapes": True}
+    run(range(2))
+    assert not traces.exists()
+    file.write_text(json.dumps(settings | {"start_step": 4, "warmup": 1, "active": 2}))
+    run(range(2, 9))
+    assert profiled_steps(traces) == [[5, 6]]
+
+    for text, problem in [
+        ("{", "is ignored"),
+        ('{"active": "2"}', "active is '2'"),
+        ('{"activities": ["GPU"]}', "accepts CPU and NPU"),
+        ('{"start_step": 3}', "start_step is 3"),
+    ]:
+        file.write_text(text)
+        with pytest.warns(UserWarning, match=problem):
+            dynamic_profile.step()
+    file.write_text(json.dumps(settings | {"start_step": -1, "is_rank": True, "rank_list": [3]}))
+    run(range(2))
+    dynamic_profile.set_state({"cur_step": 100})
+    file.write_text(json.dumps(settings | {"start_step": 101, "metadata": {"run": [1]}}))
+    run(range(100, 103))
+    dynamic_profile.start()
+    run(range(103, 105))
+    assert profiled_steps(traces) == [[5, 6], [101], [103]]

@@ -2,8 +2,10 @@ import warnings
 
 import pytest
 import torch
+import torch_npu
 
 from support import run_python
+from support.older_pytorch import needs_device_profiles
 
 
 @pytest.mark.fresh
@@ -49,6 +51,70 @@ def test_a_cuda_script_runs(tmp_path):
     assert torch.load(path, map_location="cuda:1").device == second
     torch.set_default_device("cuda")
     assert torch.zeros(1).device == first
+
+
+@pytest.mark.fresh
+def test_devices_in_contexts_and_autocast():
+    from torch_npu.contrib import transfer_to_npu  # noqa: F401
+
+    with torch.device("cuda:1"):
+        assert torch.nn.Linear(1, 1).weight.device == torch.device("npu:1")
+        with torch.device("cpu"):
+            assert torch.ones(1).is_cpu
+    with torch.device("cuda"):
+        assert torch.get_default_device().type == torch.fft.fftfreq(2).device.type == "npu"
+    assert torch.ones(1).is_cpu
+    assert torch.nn.LazyLinear(2).to("cuda")(torch.ones(3).cuda()).is_npu
+    assert torch.cuda.default_generators[0].device.type == "npu"
+    assert isinstance(torch.cuda.CUDAGraph(), torch.npu.NPUGraph)
+    assert torch.distributed.is_nccl_available()
+
+    assert not torch.is_autocast_enabled()
+    with torch.autocast("cuda", torch.bfloat16):
+        assert torch.is_autocast_enabled()
+        assert torch.is_autocast_enabled("cuda")
+        assert not torch.is_autocast_enabled("cpu")
+        assert torch.get_autocast_dtype("cuda") == torch.get_autocast_gpu_dtype() == torch.bfloat16
+        torch.set_autocast_enabled(False)
+        assert not torch.npu.is_autocast_enabled()
+
+
+@needs_device_profiles
+@pytest.mark.fresh
+def test_the_cuda_activity_profiles_the_npu():
+    from torch.profiler import ProfilerActivity
+    from torch.profiler import profile as imported_before
+    from torch_npu.contrib import transfer_to_npu  # noqa: F401
+
+    x = torch.ones(2).cuda()
+    for profile in imported_before, torch.profiler.profile, torch_npu.profiler.profile:
+        with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]) as session:
+            x * x
+        assert {"aten::mul", "aclnnMul"} <= {event.name for event in session.events()}
+
+
+@pytest.mark.fresh
+def test_the_memory_history_is_that_of_the_npu():
+    for name in "_record_memory_history", "_snapshot", "_dump_snapshot":
+        setattr(torch.npu.memory, name, lambda device, name=name: (name, device))
+    from torch_npu.contrib import transfer_to_npu  # noqa: F401
+
+    for name in "_record_memory_history", "_snapshot", "_dump_snapshot":
+        assert getattr(torch.cuda.memory, name)(device="cuda:1") == (name, "npu:1")
+
+
+@pytest.mark.long
+@pytest.mark.fresh
+def test_a_cuda_script_compiles():
+    from torch_npu.contrib import transfer_to_npu  # noqa: F401
+
+    def scaled(x):
+        with torch.autocast("cuda"):
+            return (x @ x) * (2 if torch.is_autocast_enabled() else 3)
+
+    assert torch.compile(scaled)(torch.eye(2).cuda()).tolist() == [[2, 0], [0, 2]]
+    whole = torch.compile(lambda x: x.to("cuda") + torch.ones(1, device="cuda"), fullgraph=True)
+    assert whole(torch.ones(1)).item() == 2
 
 
 @pytest.mark.fresh

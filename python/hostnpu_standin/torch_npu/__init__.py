@@ -18,15 +18,18 @@ from ._dtypes import DTYPES as _DTYPES  # noqa: E402
 from ._ops import EXPORTS as _OPERATORS  # noqa: E402
 from ._ops.formats import Format as Format  # noqa: E402
 
-_LAZY_MODULES = "_C _inductor atb contrib multiprocessing op_plugin optim profiler utils"
+_LAZY_MODULES = """
+    _C _inductor atb contrib distributed dynamo multiprocessing op_plugin optim profiler testing
+    utils
+"""
 
 __version__ = _torch.__version__.partition("+")[0]
 
 globals().update(_OPERATORS, **_DTYPES)
-globals().update({name: _absent.raising(name) for name in _absent.REASONS})
+globals().update(_absent.FUNCTIONS)
 
 # Libraries compare this with the toolkit's releases. None is installed, as the suffix says.
-_torch.version.cann = "9.0.0+hostnpu"
+_torch.version.cann = f"{npu._toolkit.CANN_VERSION}+hostnpu"
 
 # The toolkit's set_env.sh sets it wherever there is a card. Importing DeepSpeed fails without it.
 _os.environ.setdefault("ASCEND_HOME_PATH", str(_sdk.PREFIX))

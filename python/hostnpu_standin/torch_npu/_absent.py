@@ -3,8 +3,7 @@
 Each exists, as on a card, so that a program can test for it or patch it. A call raises.
 """
 
-from collections.abc import Callable
-from typing import NoReturn
+from hostnpu.npu._lacking import all_lacking
 
 _BY_REASON = {
     "it has a collective inside": """
@@ -28,10 +27,4 @@ _BY_REASON = {
 }
 
 REASONS = {name: reason for reason, names in _BY_REASON.items() for name in names.split()}
-
-
-def raising(name: str) -> Callable[..., NoReturn]:
-    def absent(*arguments: object, **keywords: object) -> NoReturn:
-        raise NotImplementedError(f"hostnpu does not implement {name}: {REASONS[name]}")
-
-    return absent
+FUNCTIONS = all_lacking(_BY_REASON)

@@ -82,8 +82,11 @@ def format_of(tensor: torch.Tensor) -> int:
     return int(FRESH_BY_RANK.get(tensor.dim(), Format.ND)) if label is None else label
 
 
-def get_npu_format(self: torch.Tensor) -> Format:
-    return Format(torch.ops.npu.get_npu_format(self))
+def get_npu_format(
+    tensor: torch.Tensor | None = None, *, self: torch.Tensor | None = None
+) -> Format:
+    """`self` is the operator's name of the argument, which also works."""
+    return Format(torch.ops.npu.get_npu_format(self if tensor is None else tensor))
 
 
 def empty_with_format(
@@ -105,5 +108,13 @@ define_in_python(
     lambda call: labelled(call.self, wanted_format(call)),
 )
 define_in_python("get_npu_format(Tensor self) -> int", lambda call: format_of(call.self))
+define_in_python(
+    f"npu_format_cast_(Tensor(a!) self, Tensor src, {_OPTIONS}) -> Tensor(a!)",
+    lambda call: call.self.copy_(call.src),  # The values of `src`, in the format of `self`.
+)
+define_in_python(
+    "get_storage_size(Tensor self) -> int",
+    lambda call: len(call.self.untyped_storage()) // call.self.element_size(),
+)
 EXPORTS["get_npu_format"] = get_npu_format
 EXPORTS["empty_with_format"] = empty_with_format

@@ -13,6 +13,9 @@ import torch.distributed.fsdp
 import torch.utils._device
 import torch.utils._triton
 
+from .. import profiler
+from .._C._distributed_c10d import ProcessGroupHCCL
+
 __all__: list[str] = []
 
 _Arguments = tuple[list[Any], dict[str, Any]]
@@ -20,10 +23,13 @@ _Arguments = tuple[list[Any], dict[str, Any]]
 _DEVICE_KEYWORDS = ("device", "device_type", "map_location", "device_id", "device_ids")
 _TORCH_FUNCTIONS = """
     arange as_tensor asarray bartlett_window blackman_window empty empty_like empty_strided eye
-    full full_like hamming_window hann_window kaiser_window linspace load logspace normal ones
-    ones_like rand rand_like randint randint_like randn randn_like randperm range scalar_tensor
-    set_default_device sparse_coo_tensor tensor tril_indices triu_indices zeros zeros_like
+    from_file full full_like get_autocast_dtype get_device_module hamming_window hann_window
+    kaiser_window linspace load logspace normal ones ones_like rand rand_like randint randint_like
+    randn randn_like randperm range scalar_tensor set_autocast_dtype set_default_device
+    sparse_compressed_tensor sparse_coo_tensor sparse_csr_tensor tensor tril_indices triu_indices
+    zeros zeros_like
 """
+_MEMORY_HISTORY = ("_dump_snapshot", "_record_memory_history", "_snapshot")
 _TENSOR_METHODS = "new_empty new_empty_strided new_full new_ones new_tensor new_zeros pin_memory"
 
 
@@ -66,6 +72,20 @@ def _backends(positional: list[Any], keywords: dict[str, Any]) -> _Arguments:
     return _devices(list(map(renamed, positional)), keywords | named)
 
 
+def _autocast_device(positional: list[Any], keywords: dict[str, Any]) -> _Arguments:
+    """For the functions in which no device type means CUDA."""
+    is_named = "device_type" in keywords or any(isinstance(each, str) for each in positional)
+    return _devices(positional if is_named else ["npu", *positional], keywords)
+
+
+def _profiled(positional: list[Any], keywords: dict[str, Any]) -> _Arguments:
+    kinds = torch.profiler.ProfilerActivity
+    if activities := keywords.get("activities"):
+        renamed = [kinds.PrivateUse1 if each == kinds.CUDA else each for each in activities]
+        keywords = keywords | {"activities": renamed}
+    return positional, keywords
+
+
 def _rewrite_calls(owner: Any, names: str, rewrite: Callable[..., _Arguments] = _devices) -> None:
     def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
@@ -76,7 +96,9 @@ def _rewrite_calls(owner: Any, names: str, rewrite: Callable[..., _Arguments] = 
         return wrapper
 
     for name in names.split():
-        setattr(owner, name, wrap(getattr(owner, name)))
+        wrapper = wrap(getattr(owner, name))
+        # Dynamo cannot trace a function that gets a half-built object.
+        setattr(owner, name, torch._disable_dynamo(wrapper) if name == "__init__" else wrapper)
 
 
 def _rewrite_construction(name: str) -> None:
@@ -103,6 +125,12 @@ def _replace_cuda_names() -> None:
             if hasattr(target, name):
                 setattr(target, name, getattr(source, name))
     _rewrite_device_arguments(cuda)
+    for name in filter(functools.partial(hasattr, npu.memory), _MEMORY_HISTORY):
+        setattr(cuda.memory, name, getattr(npu.memory, name))
+        _rewrite_calls(cuda.memory, name)
+    _rewrite_calls(cuda.random, "get_rng_state set_rng_state")
+    npu._lazy_call(lambda: setattr(cuda, "default_generators", npu.default_generators))
+    cuda.CUDAGraph = npu.NPUGraph
     cuda.DoubleTensor = npu.FloatTensor
     torch.Tensor.cuda = torch.Tensor.npu
     torch.Tensor.is_cuda = torch.Tensor.is_npu
@@ -118,21 +146,45 @@ def _rewrite_device_arguments(cuda: Any) -> None:
     _rewrite_calls(cuda.device, "__init__")
 
 
+def _replace_autocast_names() -> None:
+    _rewrite_calls(torch, "is_autocast_enabled set_autocast_enabled", _autocast_device)
+    _rewrite_calls(torch.amp, "custom_fwd custom_bwd")
+    torch.get_autocast_gpu_dtype = torch.npu.get_autocast_dtype
+    torch.set_autocast_gpu_dtype = torch.npu.set_autocast_dtype
+
+
+def _replace_profiler() -> None:
+    # PyTorch's class too, which a script may have imported by now.
+    for kind in torch.profiler.profile, profiler.profile:
+        _rewrite_calls(kind, "__init__", _profiled)
+        _rewrite_calls(kind, "export_memory_timeline")
+    for name in "profile", "schedule", "tensorboard_trace_handler":
+        setattr(torch.profiler, name, getattr(profiler, name))
+
+
 def _transfer() -> None:
     # The default device knows the factories by identity, and caches them on first use.
     torch.utils._device._device_constructors()
 
     _replace_cuda_names()
+    _replace_autocast_names()
+    _replace_profiler()
     _rewrite_calls(torch, _TORCH_FUNCTIONS)
+    _rewrite_calls(torch.fft, "fftfreq rfftfreq")
     _rewrite_calls(torch.Tensor, _TENSOR_METHODS)
     _rewrite_calls(torch.Tensor, "to", _destination)
+    # A lazy module's parameters know the methods that they allow by identity too.
+    torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(torch.Tensor.to)
     _rewrite_calls(torch.nn.Module, "to", _destination)
     _rewrite_calls(torch.nn.Module, "to_empty")
     _rewrite_calls(torch.distributed, "init_process_group new_group", _backends)
     _rewrite_calls(torch.distributed.device_mesh, "init_device_mesh")
+    torch.distributed.is_nccl_available = torch.distributed.is_hccl_available
+    torch.distributed.ProcessGroupNCCL = ProcessGroupHCCL
     _rewrite_construction("Generator")
     _rewrite_construction("Event")
     for takes_a_device in (
+        torch.utils._device.DeviceContext,  # Behind `with torch.device(...)`.
         torch.autocast,
         torch.amp.GradScaler,
         torch.nn.parallel.DistributedDataParallel,
@@ -141,7 +193,9 @@ def _transfer() -> None:
     ):
         _rewrite_calls(takes_a_device, "__init__")
     torch.jit.script = lambda obj, *arguments, **keywords: obj
-    torch.utils._triton.has_triton = lambda *arguments, **keywords: False
+    # With the package in view, Dynamo would compare the device's capability, which is None.
+    for name in "has_triton", "has_triton_package":
+        setattr(torch.utils._triton, name, lambda *arguments, **keywords: False)
 
     warnings.filterwarnings("once")
     warnings.warn(

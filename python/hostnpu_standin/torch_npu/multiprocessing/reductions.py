@@ -1,5 +1,9 @@
-from typing import NoReturn
+"""Libraries patch these, and call them only to share a tensor with another process."""
 
+from hostnpu.npu._lacking import lacking
+from hostnpu.npu.streams import SHARING
 
-def rebuild_npu_tensor(*arguments: object) -> NoReturn:
-    raise NotImplementedError("hostnpu does not implement sharing tensors between processes")
+__all__ = ["rebuild_npu_event", "rebuild_npu_tensor"]
+
+rebuild_npu_event = lacking("rebuild_npu_event", SHARING)
+rebuild_npu_tensor = lacking("rebuild_npu_tensor", SHARING)

@@ -1,0 +1,1 @@
+"""For test suites that are written in the vendor's style. As there, `testcase` needs expecttest."""
