@@ -16,6 +16,7 @@ os.environ.update(
     HF_HUB_OFFLINE="1",
     HF_HUB_DISABLE_TELEMETRY="1",
     GLOO_SOCKET_IFNAME="lo",
+    OMP_WAIT_POLICY="passive",  # Threads that spin make tiny operators slow on a busy machine.
     # ninja and torchrun are those of .venv, but the ranks need this environment.
     PATH=f"{Path(__file__).parents[3] / '.venv/bin'}{os.pathsep}{os.environ['PATH']}",
     PYTHON_EXEC=sys.executable,

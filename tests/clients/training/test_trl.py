@@ -1,5 +1,7 @@
 """TRL with activation offloading, against the CPU without it."""
 
+import functools
+
 import jobs
 import pytest
 import tiny_llama
@@ -7,10 +9,15 @@ import torch
 import trl_job
 
 
+@functools.cache
+def sft_on_cpu(half):
+    return trl_job.sft(half, on_cpu=True)
+
+
 def check_sft(folder, case):
-    outcome, expected = torch.load(folder / f"{case}.pt"), trl_job.sft(half=False, on_cpu=True)
+    outcome, expected = torch.load(folder / f"{case}.pt"), sft_on_cpu(half=False)
     assert (outcome["device"], expected["device"]) == ("npu", "cpu")
-    rounded = trl_job.sft(half=True, on_cpu=True)["weights"] if case == "sft-bf16" else None
+    rounded = sft_on_cpu(half=True)["weights"] if case == "sft-bf16" else None
     start = tiny_llama.model().state_dict()
     jobs.assert_learnt(outcome["weights"], expected["weights"], start, rounded=rounded)
     # A loss near 4, from logits that are rounded to 8 bits.
