@@ -90,7 +90,7 @@ class BuildWithPathFile(build_py):
 
 setup(
     version=project_version(),
-    install_requires=[f"torch=={torch_release()}", "numpy"],
+    install_requires=[f"torch=={torch_release()}", "numpy", "tomli; python_version < '3.11'"],
     ext_modules=[Extension("hostnpu._C", sources=[])],
     cmdclass={"build_ext": BuildWithCMake, "build_py": BuildWithPathFile},
     include_package_data=False,

@@ -14,6 +14,7 @@
 #include "torch/device/chip.h"
 #include "torch/device/generator.h"
 #include "torch/device/streams.h"
+#include "torch/device/sync_debug.h"
 #include "torch/device/waiting.h"
 #include "torch/tensor/uninitialized.h"
 
@@ -58,6 +59,10 @@ c10::Stream stream_of(c10::DeviceIndex device, c10::StreamId id) {
 
 void bind_devices(py::module_& module) {
   set_wait_hooks(release_gil, take_gil);
+  module.def("sync_debug_mode", [] { return static_cast<int>(backend::sync_debug_mode()); });
+  module.def("set_sync_debug_mode", [](uint8_t mode) {
+    backend::set_sync_debug_mode(static_cast<backend::SyncDebugMode>(mode));
+  });
   module.def("set_fills_uninitialized", set_fills_uninitialized);
   // The wrappers turn C++ warnings, such as that of a race, into Python's.
   module.def("initialize", torch::wrap_pybind_function(initialize_for_aten));

@@ -9,12 +9,13 @@
 namespace hostnpu::runtime {
 
 // The numbers are those of hostnpuFindingKind.
-enum class FindingKind : uint8_t { Chip, Race, Fallback, Precision, Untested };
+enum class FindingKind : uint8_t { Chip, Race, Fallback, Precision, Untested, Slow };
 
-inline constexpr std::array<std::string_view, 5> kFindingKinds{"chip", "race", "fallback",
-                                                               "precision", "untested"};
+inline constexpr std::array<std::string_view, 6> kFindingKinds{"chip",      "race",     "fallback",
+                                                               "precision", "untested", "slow"};
 
-// Covers the findings of a kind that have `text` in their place or their message.
+// Covers the findings of a kind that have `text` in their place or their message. A text of
+// the form package=NAME or place=PATH is about the place alone, and matches whole names only.
 struct Excuse {
   FindingKind kind;
   std::string text;

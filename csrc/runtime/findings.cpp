@@ -79,6 +79,39 @@ Outcome store(FindingKind kind, std::string_view message, const SourceLine* sour
   return listed.add(kind, message, source, kMaxFindings);
 }
 
+// Whether `path` is a folder, a file or a line in `place`, which may be "a.py:1 via b.py:2".
+bool has_path(std::string_view place, std::string_view path) {
+  const auto is_any_of = [](char letter, std::string_view set) {
+    return set.find(letter) != set.npos;
+  };
+  for (size_t at = place.find(path); at != place.npos; at = place.find(path, at + 1)) {
+    const size_t end = at + path.size();
+    if ((at == 0 || is_any_of(place[at - 1], "/ ")) &&
+        (end == place.size() || path.ends_with('/') || is_any_of(place[end], "/:") ||
+         place.substr(end).starts_with(" via "))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool has_package(std::string_view place, std::string package) {
+  std::ranges::replace(package, '-', '_');
+  std::ranges::replace(package, '.', '/');
+  return std::ranges::any_of(std::array{"site-packages/", "dist-packages/"}, [&](const char* top) {
+    return has_path(place, top + package) || has_path(place, top + package + ".py");
+  });
+}
+
+bool covers(std::string_view text, std::string_view message, std::string_view place) {
+  const size_t equals = text.find('=');
+  const std::string_view key = text.substr(0, equals + 1);
+  const std::string_view value = text.substr(key.size());
+  if (key == "package=") return has_package(place, std::string(value));
+  if (key == "place=") return !value.empty() && has_path(place, value);
+  return place.find(text) != place.npos || message.find(text) != message.npos;
+}
+
 void warn(std::string_view kind, std::string_view message, const SourceLine* source) {
   client().warn(concat("hostnpu: ", kind, " finding: ", message).c_str(), source);
 }
@@ -113,8 +146,7 @@ bool is_excused(FindingKind kind, std::string_view message, const SourceLine* so
   const Settings* const fixed = fixed_settings();
   return fixed != nullptr && std::ranges::any_of(fixed->excuses, [&](const Excuse& excuse) {
            const std::string_view place = source != nullptr ? client().describe(source) : "";
-           return excuse.kind == kind && (place.find(excuse.text) != place.npos ||
-                                          message.find(excuse.text) != message.npos);
+           return excuse.kind == kind && covers(excuse.text, message, place);
          });
 }
 

@@ -5,7 +5,15 @@ importing it does not import PyTorch.
 """
 
 from hostnpu import dvpp
-from hostnpu._findings import Finding, clear_findings, dropped_findings, expect_findings, findings
+from hostnpu._findings import (
+    Finding,
+    Wait,
+    clear_findings,
+    dropped_findings,
+    expect_findings,
+    findings,
+    waits,
+)
 from hostnpu._trace import (
     Launch,
     MemorySample,
@@ -20,6 +28,7 @@ __all__ = [
     "Launch",
     "MemorySample",
     "Trace",
+    "Wait",
     "clear_findings",
     "dropped_findings",
     "dvpp",
@@ -28,4 +37,5 @@ __all__ = [
     "memory_history",
     "record_memory_history",
     "trace",
+    "waits",
 ]

@@ -6,14 +6,15 @@ from typing import Any, Literal, NamedTuple
 
 from hostnpu._autoload import observer
 
-KINDS = ("race", "chip", "precision", "fallback", "untested")
+KINDS = ("race", "chip", "precision", "fallback", "slow", "untested")
 """Gravest first."""
 
+Place = tuple[str | None, int | None, str | None, int | None]
+"""The user's file and line, and the library's."""
 
-class Finding(NamedTuple):
-    """One thing that would go wrong, at one line of the program."""
 
-    kind: Literal["chip", "race", "fallback", "precision", "untested"]
+class _Fields(NamedTuple):
+    kind: Literal["chip", "race", "fallback", "precision", "untested", "slow"]
     message: str
     file: str | None
     """The innermost frame of the user's own code, or else of an installed package."""
@@ -21,10 +22,41 @@ class Finding(NamedTuple):
     count: int  # type: ignore[assignment]
     """How often it happened there."""
 
+
+class Finding(_Fields):
+    """One thing that would go wrong, at one line of the program. It unpacks into five fields."""
+
+    library_file: str | None = None
+    """The innermost frame of an installed package that the user's line had called."""
+    library_line: int | None = None
+
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}: " if self.file else ""
+        via = f" via {self.library_file}:{self.library_line}" if self.library_file else ""
+        place = f"{self.file}:{self.line}{via}: " if self.file else ""
         times = f" ({self.count} times)" if self.count > 1 else ""
         return f"{place}{self.kind}: {self.message}{times}"
+
+
+class Wait(NamedTuple):
+    """How often one line of the program has made the host wait. The places are as in `Finding`."""
+
+    file: str | None
+    line: int | None
+    library_file: str | None
+    library_line: int | None
+    count: int  # type: ignore[assignment]
+
+
+def finding_at(kind: Any, message: str, place: Place, count: int) -> Finding:
+    finding = Finding(kind, message, place[0], place[1], count)
+    finding.library_file, finding.library_line = place[2:]
+    return finding
+
+
+def waits() -> list[Wait]:
+    """The host's waits for a stream, an event or a device since the start, most frequent first."""
+    every = (Wait._make((*place, count)) for place, count in observer().waits())
+    return sorted(every, key=lambda wait: (-wait.count, wait.file or "", wait.line or 0))
 
 
 def findings() -> list[Finding]:
@@ -39,9 +71,7 @@ def ledger() -> tuple[list[Finding], int]:
 
 
 def _from_rows(rows: list[tuple[Any, ...]]) -> list[Finding]:
-    return [
-        Finding(kind, text, file, line or None, count) for kind, text, file, line, count in rows
-    ]
+    return [finding_at(*row) for row in rows]
 
 
 def dropped_findings() -> int:

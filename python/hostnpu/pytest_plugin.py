@@ -3,18 +3,22 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import pytest
 
 from hostnpu import _settings, vendor
 from hostnpu._sdk import SdkError
+from hostnpu.report import gate
 from hostnpu.report.model import KINDS, checked_kinds
 from hostnpu.report.pytest_watcher import FATAL_KINDS, Watcher
 from hostnpu_standin import extras
 
+_GATE = pytest.StashKey[gate.Gate]()
 _SWITCHES = {
     "npu_strict": "fail as the card would",
-    "npu_fail_on_findings": "fail each test that has a finding",
+    "npu_fail_on_findings": "fail each test that has a finding, other than a slow one",
     "npu_vendor": "run the vendor's own torch_npu, if installed",
 }
 _MARKERS = [
@@ -38,6 +42,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     purpose = "KIND[:TEXT]: never warn of these findings or fail for them"
     group.addoption("--npu-excuse", action="append", help=purpose)
     parser.addini("npu_excuse", purpose, type="linelist")
+    add = group.addoption
+    add("--npu-fail-on", action="append", metavar="KINDS", help="fail for these kinds: race,chip")
+    add("--npu-baseline", type=Path, metavar="FILE", help="fail for no finding that this file has")
+    add("--npu-update-baseline", action="store_true", help="write the findings to the baseline")
+    add("--npu-sarif", type=Path, metavar="FILE", help="write the findings as SARIF")
     for name, purpose in _SWITCHES.items():
         group.addoption("--" + name.replace("_", "-"), action="store_true", help=purpose)
         parser.addini(name, purpose, type="bool")
@@ -53,7 +62,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         with _usage_errors():
             vendor.switch_on()
     with _usage_errors():
-        _settings.excuse([*(options["npu_excuse"] or ()), *early_config.getini("npu_excuse")])
+        early_config.stash[_GATE] = _gate(early_config, options)
         if listed := options["npu_extras"] or early_config.getini("npu_extras"):
             extras.switch_on("--npu-extras", listed)
     if numerics := options["npu_numerics"] or early_config.getini("npu_numerics"):
@@ -68,8 +77,14 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)
+    if (
+        _GATE not in config.stash
+    ):  # A conftest.py has loaded the plugin, too late for the hook above.
+        with _usage_errors():
+            config.stash[_GATE] = _gate(config, vars(config.option))
     watcher = Watcher(
-        fails_on_findings=_is_set(config, "npu_fail_on_findings"),
+        gate=config.stash[_GATE],
+        sarif_file=_sarif_file(config),
         strict=_is_set(config, "npu_strict"),
         chip=config.getoption("npu_chip") or config.getini("npu_chip"),
     )
@@ -94,15 +109,39 @@ def _usage_errors() -> Iterator[None]:
         raise pytest.UsageError(str(error)) from None
 
 
+def _gate(config: pytest.Config, options: dict[str, Any]) -> gate.Gate:
+    groups = (each.replace(",", " ").split() or [each] for each in options["npu_fail_on"] or ())
+    return gate.set_up(
+        config.rootpath,
+        fail_on=checked_kinds("--npu-fail-on", (name for group in groups for name in group)),
+        fail_on_findings=options["npu_fail_on_findings"] or config.getini("npu_fail_on_findings"),
+        excuses=[*(options["npu_excuse"] or ()), *config.getini("npu_excuse")],
+        baseline=options["npu_baseline"],
+        update_baseline=options["npu_update_baseline"],
+    )
+
+
+def _sarif_file(config: pytest.Config) -> Path | None:
+    if (given := config.getoption("npu_sarif")) is None:
+        return None
+    path: Path = given.expanduser().absolute()
+    if path.suffix == ".py" or path.is_dir() or not path.parent.is_dir():
+        raise pytest.UsageError(
+            f"--npu-sarif is {str(given)!r}, but takes a file to write: no script, and in a folder "
+            "that exists"
+        )
+    return path
+
+
 def _is_set(config: pytest.Config, switch: str) -> bool:
     return bool(config.getoption(switch) or config.getini(switch))
 
 
 def _fatal_kinds(item: pytest.Item) -> set[str]:
     name = "npu_fail_on_findings"
-    kinds = set(KINDS if _is_set(item.config, name) else ())
+    kinds = set(item.config.stash[_GATE].kinds)
     if marker := item.get_closest_marker(name):
-        kinds = checked_kinds(name, marker.args or KINDS)
+        kinds = checked_kinds(name, marker.args or gate.UNNAMED_KINDS)
     for marker in item.iter_markers("npu_allow_findings"):
         kinds -= checked_kinds(marker.name, marker.args or KINDS)
     return kinds

@@ -7,6 +7,7 @@
 #include "runtime/recording.h"
 #include "runtime/settings.h"
 #include "runtime/synchronize.h"
+#include "runtime/waits.h"
 
 using namespace hostnpu;
 using api::guarded;
@@ -76,11 +77,17 @@ aclError aclrtResetDeviceForce(int32_t deviceId) {
 }
 
 aclError aclrtSynchronizeDevice() {
-  return guarded(__func__, [] { runtime::synchronize_device({}); });
+  return guarded(__func__, [] {
+    runtime::synchronize_device({});
+    runtime::count_wait();
+  });
 }
 
 aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout) {
-  return guarded(__func__, [&] { runtime::synchronize_device(runtime::deadline_after(timeout)); });
+  return guarded(__func__, [&] {
+    runtime::synchronize_device(runtime::deadline_after(timeout));
+    runtime::count_wait();
+  });
 }
 
 aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value) {

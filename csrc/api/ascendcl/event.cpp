@@ -4,6 +4,7 @@
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "runtime/signal.h"
+#include "runtime/waits.h"
 
 using namespace hostnpu;
 using api::guarded;
@@ -69,7 +70,10 @@ aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
 }
 
 aclError aclrtSynchronizeEvent(aclrtEvent event) {
-  return guarded(__func__, [&] { runtime::synchronize_event(event); });
+  return guarded(__func__, [&] {
+    runtime::synchronize_event(event);
+    runtime::count_wait();
+  });
 }
 
 aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status) {

@@ -8,6 +8,7 @@
 #include "runtime/process.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
+#include "runtime/waits.h"
 
 using namespace hostnpu;
 using api::guarded;
@@ -15,7 +16,7 @@ using api::guarded;
 namespace {
 
 runtime::FindingKind checked_kind(hostnpuFindingKind kind) {
-  api::check_range("kind", kind, HOSTNPU_FINDING_CHIP, HOSTNPU_FINDING_UNTESTED);
+  api::check_range("kind", kind, HOSTNPU_FINDING_CHIP, HOSTNPU_FINDING_SLOW);
   return static_cast<runtime::FindingKind>(kind);
 }
 
@@ -71,6 +72,17 @@ aclError hostnpuEndExpecting(hostnpuFindingKind kind) {
     runtime::end_expecting(checked_kind(kind));
     if (kind == HOSTNPU_FINDING_RACE) runtime::drop_expected_race(runtime::lock_runtime());
   });
+}
+
+aclError hostnpuVisitWaits(hostnpuWaitVisitor visitor, void* context) {
+  return guarded(__func__, [&] {
+    api::check_not_null(visitor, "visitor");
+    for (const auto& [source, count] : runtime::copy_waits()) visitor(source, count, context);
+  });
+}
+
+aclError hostnpuSynchronizeUncounted(aclrtStream stream) {
+  return guarded(__func__, [&] { runtime::synchronize_stream(stream, {}); });
 }
 
 aclError hostnpuTakeUnraisedError() { return guarded(__func__, runtime::throw_unraised_error); }

@@ -5,6 +5,7 @@
 #include "runtime/callback.h"
 #include "runtime/context.h"
 #include "runtime/synchronize.h"
+#include "runtime/waits.h"
 
 using namespace hostnpu;
 using api::guarded;
@@ -60,12 +61,17 @@ aclError aclrtDestroyStreamForce(aclrtStream stream) {
 }
 
 aclError aclrtSynchronizeStream(aclrtStream stream) {
-  return guarded(__func__, [&] { runtime::synchronize_stream(stream, {}); });
+  return guarded(__func__, [&] {
+    runtime::synchronize_stream(stream, {});
+    runtime::count_wait();
+  });
 }
 
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout) {
-  return guarded(__func__,
-                 [&] { runtime::synchronize_stream(stream, runtime::deadline_after(timeout)); });
+  return guarded(__func__, [&] {
+    runtime::synchronize_stream(stream, runtime::deadline_after(timeout));
+    runtime::count_wait();
+  });
 }
 
 aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <typeinfo>
 
@@ -23,10 +24,20 @@ namespace {
 using backend::check;
 
 // By hostnpuFindingKind.
-constexpr std::array kKindNames{"chip", "race", "fallback", "precision", "untested"};
+constexpr std::array kKindNames{"chip", "race", "fallback", "precision", "untested", "slow"};
 
-// The kind, message, file, line and count.
-using Row = std::tuple<const char*, std::string, const char*, int, uint64_t>;
+// The user's file and line, and the library's.
+using Place = std::tuple<const char*, std::optional<int>, const char*, std::optional<int>>;
+
+// The kind, message, place and count.
+using Row = std::tuple<const char*, std::string, Place, uint64_t>;
+
+Place place_of(const hostnpuSourceLine* source) {
+  if (source == nullptr) return {};
+  const hostnpuSourceLine* const library = source->library;
+  if (library == nullptr) return {source->file.c_str(), source->line, nullptr, std::nullopt};
+  return {source->file.c_str(), source->line, library->file.c_str(), library->line};
+}
 
 struct Warning {
   std::string text;
@@ -52,12 +63,15 @@ bool warn_on_return(const Warning& warning) {
 // Most of PyTorch's entry points collect warnings for Python, also from autograd's threads. Some,
 // such as torch.accelerator.synchronize, leave the base handler in place, which only prints.
 void warn(const char* text, const hostnpuSourceLine* source) {
-  const Warning warning = source != nullptr ? Warning{text, source->file.c_str(), source->line}
-                                            : Warning{text, "hostnpu", 0};
+  Warning warning = source != nullptr ? Warning{text, source->file.c_str(), source->line}
+                                      : Warning{text, "hostnpu", 0};
+  if (source != nullptr && source->library != nullptr) {
+    warning.text += " (via " + source->library->text + ')';
+  }
   const c10::WarningHandler& handler = *c10::WarningUtils::get_warning_handler();
   if (typeid(handler) == typeid(c10::WarningHandler) && warn_on_return(warning)) return;
   const c10::SourceLocation place{"", warning.file, static_cast<uint32_t>(warning.line)};
-  c10::warn(c10::Warning(c10::UserWarning(), place, text, /*verbatim=*/true));
+  c10::warn(c10::Warning(c10::UserWarning(), place, warning.text, /*verbatim=*/true));
 }
 
 void watch_program(std::vector<std::string> frameworks, std::vector<std::string> tools) {
@@ -79,14 +93,20 @@ std::pair<std::vector<Row>, uint64_t> findings() {
   std::vector<Row> rows;
   uint64_t dropped = 0;
   const auto append = [](const hostnpuFinding* finding, void* context) {
-    const hostnpuSourceLine* const source = finding->source;
     static_cast<std::vector<Row>*>(context)->emplace_back(
-        kKindNames.at(finding->kind), finding->message,
-        source != nullptr ? source->file.c_str() : nullptr, source != nullptr ? source->line : 0,
-        finding->count);
+        kKindNames.at(finding->kind), finding->message, place_of(finding->source), finding->count);
   };
   check(kVisit(append, &rows, &dropped), "hostnpuVisitFindings");
   return {std::move(rows), dropped};
+}
+
+std::vector<std::pair<Place, uint64_t>> host_waits() {
+  std::vector<std::pair<Place, uint64_t>> rows;
+  const auto append = [](const hostnpuSourceLine* source, uint64_t count, void* context) {
+    static_cast<decltype(rows)*>(context)->emplace_back(place_of(source), count);
+  };
+  check(hostnpuVisitWaits(append, &rows), "hostnpuVisitWaits");
+  return rows;
 }
 
 void clear_findings() { check(hostnpuClearFindings(), "hostnpuClearFindings"); }
@@ -109,6 +129,7 @@ void bind_findings(py::module_& module) {
   module.def("ends_cleanly", hostnpuEndsCleanly, py::call_guard<py::gil_scoped_release>());
   module.def("findings", torch::wrap_pybind_function_no_gil(findings<hostnpuVisitFindings>));
   module.def("ledger", torch::wrap_pybind_function_no_gil(findings<hostnpuVisitLedger>));
+  module.def("waits", torch::wrap_pybind_function_no_gil(host_waits));
   module.def("start_journal", [](const std::string& path) {
     check(hostnpuStartJournal(path.c_str()), "hostnpuStartJournal");
   });

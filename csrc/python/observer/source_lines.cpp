@@ -27,11 +27,15 @@ constexpr size_t kMaxLines = 200'000;
 // In order of preference. Text is code that came from a string: `python -c`, or a library's `exec`.
 enum class Owner : uint8_t { User, Text, Package, Nobody };
 
+// The user's, and the library's.
+using LinePair = std::pair<const hostnpuSourceLine*, const hostnpuSourceLine*>;
+
 struct Registry {
   std::vector<std::string> frameworks;
   std::vector<std::string> tools;
   std::mutex mutex;
   std::map<std::pair<std::string, int>, hostnpuSourceLine> lines;
+  std::map<LinePair, hostnpuSourceLine> pairs;
 };
 
 auto& registry = *new Registry;
@@ -74,6 +78,19 @@ const hostnpuSourceLine* intern(const std::string& file, int line) {
   return &known->second;
 }
 
+const hostnpuSourceLine* intern(const LinePair& pair) {
+  const auto [own, library] = pair;
+  const std::lock_guard lock(registry.mutex);
+  auto known = registry.pairs.find(pair);
+  if (known == registry.pairs.end()) {
+    if (registry.pairs.size() == kMaxLines) return own;
+    const hostnpuSourceLine both{own->file, own->line, own->text + " via " + library->text, own,
+                                 library};
+    known = registry.pairs.emplace(pair, both).first;
+  }
+  return &known->second;
+}
+
 // One thread's answers, by address. No references are held, as that would need the GIL. So an
 // address may have passed to another object, and each entry keeps enough to notice.
 class Cache {
@@ -94,6 +111,14 @@ class Cache {
       entry = {key, std::string(stored_bytes(code->co_filename)),
                intern(to_utf8(code->co_filename), PyCode_Addr2Line(code, offset))};
     }
+    return entry.source;
+  }
+
+  const hostnpuSourceLine* both(const hostnpuSourceLine* own, const hostnpuSourceLine* library) {
+    if (own == nullptr || library == nullptr) return own;
+    const LinePair pair{own, library};
+    PairEntry& entry = pairs_[bucket(library, own->line, pairs_.size())];
+    if (entry.pair != pair) entry = {pair, intern(pair)};
     return entry.source;
   }
 
@@ -123,6 +148,11 @@ class Cache {
     const hostnpuSourceLine* source = nullptr;
   };
 
+  struct PairEntry {
+    LinePair pair;
+    const hostnpuSourceLine* source = nullptr;
+  };
+
   static size_t bucket(const void* object, int offset, size_t buckets) {
     constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
     return ((reinterpret_cast<uintptr_t>(object) + offset) * kGoldenRatio >> 40) % buckets;
@@ -130,6 +160,7 @@ class Cache {
 
   std::array<FileEntry, 1024> files_{};
   std::array<LineEntry, 1024> lines_{};
+  std::array<PairEntry, 1024> pairs_{};
 };
 
 // The best frame of one stack, given innermost first.
@@ -138,17 +169,23 @@ struct Choice {
   Owner owner = Owner::Nobody;
   PyCodeObject* code = nullptr;
   int offset = 0;
+  const hostnpuSourceLine* first_package = nullptr;
+  const hostnpuSourceLine* library = nullptr;  // `first_package`, if the best frame called it.
 
   // True once no later frame can be better.
   bool consider(PyCodeObject* frame_code, int frame_offset) {
-    if (const Owner frame_owner = cache->owner(frame_code->co_filename); frame_owner < owner) {
-      *this = {cache, frame_owner, frame_code, frame_offset};
+    const Owner frame_owner = cache->owner(frame_code->co_filename);
+    if (frame_owner < owner) {
+      *this = {cache, frame_owner, frame_code, frame_offset, first_package, first_package};
+    }
+    if (frame_owner == Owner::Package && first_package == nullptr) {
+      first_package = cache->line(frame_code, frame_offset);
     }
     return owner == Owner::User;
   }
 
   const hostnpuSourceLine* line() const {
-    return code != nullptr ? cache->line(code, offset) : nullptr;
+    return code != nullptr ? cache->both(cache->line(code, offset), library) : nullptr;
   }
 };
 
@@ -195,7 +232,12 @@ const hostnpuSourceLine* find_source_line() {
     cache->backward_call = nullptr;
     cache->backward_call = find_backward_call(*cache);
   }
-  return cache->backward_call != nullptr ? cache->backward_call : choice.line();
+  const hostnpuSourceLine* const call = cache->backward_call;
+  if (call == nullptr || choice.first_package == nullptr) {
+    return call != nullptr ? call : choice.line();
+  }
+  // A package's own backward function or hook says more than the line that started the pass.
+  return cache->both(call->own != nullptr ? call->own : call, choice.first_package);
 }
 
 }  // namespace

@@ -5,11 +5,14 @@
 #include <string>
 #include <vector>
 
-// One per line, kept as long as the process.
+// One per line, or pair of lines, kept as long as the process.
 struct hostnpuSourceLine {
   std::string file;
   int line;
-  std::string text;  // "train.py:12"
+  std::string text;  // "train.py:12", or "train.py:12 via /.../trainer.py:340"
+  // Of a pair: the line above alone, and the innermost line of an installed package that it called.
+  const hostnpuSourceLine* own = nullptr;
+  const hostnpuSourceLine* library = nullptr;
 };
 
 namespace hostnpu::python {

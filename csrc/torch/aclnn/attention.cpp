@@ -1,6 +1,5 @@
 // scaled_dot_product_attention on the fused operators, where torch_npu would use them. Other calls,
 // and all on a chip without those operators, take PyTorch's decomposition.
-#include <ATen/Context.h>
 #include <ATen/SDPBackend.h>
 #include <ATen/native/transformers/attention.h>
 
@@ -10,6 +9,8 @@
 #include "aclnnop/aclnn_flash_attention_score_grad.h"
 #include "torch/aclnn/dropout.h"
 #include "torch/aclnn/native.h"
+#include "torch/client/slow_paths.h"
+#include "torch/rules/modes.h"
 #include "torch/tensor/factories.h"
 
 namespace hostnpu::backend {
@@ -37,22 +38,20 @@ bool is_fusable(const Tensor& tensor, const Tensor& query) {
 int64_t choose_backend(const Tensor& query, const Tensor& key, const Tensor& value,
                        const std::optional<Tensor>& mask, double dropout_p, bool /*is_causal*/,
                        std::optional<double> scale, bool enable_gqa) {
-  const at::Context& context = at::globalContext();
   const c10::ScalarType dtype = query.scalar_type();
   const auto heads_fit = [&] {
     const c10::SymInt heads = key.sym_size(1);
     return value.sym_size(1) == heads &&
            (enable_gqa ? query.sym_size(1) % heads == 0 : query.sym_size(1) == heads);
   };
-  const bool fused = chip_has("aclnnFlashAttentionScore") &&
-                     (context.userEnabledOverrideableSDP() || context.userEnabledFlashSDP() ||
-                      context.userEnabledMemEfficientSDP()) &&
-                     (dtype == c10::kFloat || dtype == c10::kHalf || dtype == c10::kBFloat16) &&
-                     is_fusable(query, query) && is_fusable(key, query) &&
-                     is_fusable(value, query) && heads_fit() && dropout_p < 1 &&
-                     scale.value_or(1) > 0 &&
-                     (!mask || (mask->scalar_type() == c10::kBool && mask->dim() <= 4 &&
-                                !mask->key_set().has(c10::DispatchKey::FuncTorchBatched)));
+  const bool available = chip_has("aclnnFlashAttentionScore") && fused_attention_is_enabled();
+  const bool fused =
+      available && (dtype == c10::kFloat || dtype == c10::kHalf || dtype == c10::kBFloat16) &&
+      is_fusable(query, query) && is_fusable(key, query) && is_fusable(value, query) &&
+      heads_fit() && dropout_p < 1 && scale.value_or(1) > 0 &&
+      (!mask || (mask->scalar_type() == c10::kBool && mask->dim() <= 4 &&
+                 !mask->key_set().has(c10::DispatchKey::FuncTorchBatched)));
+  if (available && !fused) report(HOSTNPU_FINDING_SLOW, slow_attention(mask));
   return static_cast<int64_t>(fused ? at::SDPBackend::overrideable : at::SDPBackend::math);
 }
 

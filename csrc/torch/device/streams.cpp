@@ -9,6 +9,7 @@
 #include "torch/device/devices.h"
 #include "torch/device/event.h"
 #include "torch/device/options.h"
+#include "torch/device/sync_debug.h"
 
 namespace hostnpu::backend {
 namespace {
@@ -98,6 +99,7 @@ void finish_launch(aclrtStream stream, const char* call) {
 
 void synchronize(aclrtStream stream) {
   check(aclrtSynchronizeStream(stream), "aclrtSynchronizeStream");
+  warn_or_fail_for_wait();
 }
 
 void wait_stream(c10::Stream waiter, c10::Stream source) {

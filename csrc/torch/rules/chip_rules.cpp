@@ -4,6 +4,7 @@
 
 #include "torch/client/dtype.h"
 #include "torch/client/fallback.h"
+#include "torch/client/slow_paths.h"
 #include "torch/device/chip.h"
 #include "torch/device/options.h"
 #include "torch/rules/boxed_tensors.h"
@@ -74,6 +75,7 @@ ChipRules::ChipRules(const c10::OperatorHandle& op)
   const Dtypes listed = listed_for(base);
   if (listed != 0 && chip_traits().inApiTables && chip_info().check) unlisted_ = ~listed;
   noteworthy_ = falls_back_ ? ~Dtypes{0} : unlisted_;
+  noteworthy_ |= dtypes_where([&](c10::ScalarType dtype) { return sorts_on_ai_cpu(name_, dtype); });
   for (const Dtypes dtypes : refused_) noteworthy_ |= dtypes;
 }
 
@@ -170,6 +172,7 @@ void ChipRules::check_tensors(c10::ArrayRef<c10::IValue> arguments, bool on_cpu)
     report_fallback();
   } else if (first_input != nullptr && !on_cpu) {
     report_if_untested(*first_input);
+    if (sorts_on_ai_cpu(name_, first_input->scalar_type())) report(HOSTNPU_FINDING_SLOW, kSlowSort);
   }
 }
 

@@ -127,6 +127,11 @@ bool converts_on_host(c10::ScalarType dtype) {
   return low && chip_traits().convertsLowPrecisionOnHost;
 }
 
+// A blocking transfer ends with a wait, and that is the one that the program is told of.
+void drain_before_copy(aclrtStream stream) {
+  check(hostnpuSynchronizeUncounted(stream), "aclrtSynchronizeStream");
+}
+
 void transfer_with_host(const at::Tensor& destination, const at::Tensor& source,
                         bool non_blocking) {
   const bool upload = source.is_cpu();
@@ -144,7 +149,7 @@ void transfer_with_host(const at::Tensor& destination, const at::Tensor& source,
 
   if (same_bytes(destination, source) && !asynchronous && is_pinned(host.const_data_ptr())) {
     // As on a card. A copy on the stream would have the race checker watch the pinned side.
-    synchronize(stream);
+    drain_before_copy(stream);
     const size_t bytes = destination.nbytes();
     check(aclrtMemcpy(destination.mutable_data_ptr(), bytes, source.const_data_ptr(), bytes,
                       ACL_MEMCPY_DEFAULT),
@@ -160,7 +165,7 @@ void transfer_with_host(const at::Tensor& destination, const at::Tensor& source,
     if (upload) rearrange(destination, staged);
     return;
   } else {
-    synchronize(stream);  // The host tensor may be part of an earlier transfer.
+    drain_before_copy(stream);  // The host tensor may be part of an earlier transfer.
     copy_through_host(destination, source, stream);
   }
 

@@ -2,27 +2,27 @@
 
 import argparse
 import functools
-import json
 import os
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from hostnpu import _settings, vendor
 from hostnpu._sdk import SdkError
-from hostnpu.report import VALUES_VARIABLE, page, rank, records, text
+from hostnpu.cli import report_files
+from hostnpu.report import VALUES_VARIABLE, gate, rank, records, text
+from hostnpu.report.baseline import Baseline
 from hostnpu.report.model import (
     FORMAT_VERSION,
-    KINDS,
     Record,
     Report,
     Run,
     Settings,
+    all_findings,
     checked_kinds,
     describe_settings,
-    findings_of,
+    new_ones,
 )
 from hostnpu.report.native import is_native
 from hostnpu.report.parting import first_parting
@@ -75,10 +75,14 @@ def add_parser(subparsers: Any) -> None:
     )
     add("--json", type=Path, metavar="FILE", help="write the report as JSON")
     add("--html", type=Path, metavar="FILE", help="write the report as one HTML page")
+    add("--sarif", type=Path, metavar="FILE", help="write the findings as SARIF, for a code host")
+    add("--baseline", type=Path, metavar="FILE", help="fail for no finding that this file has")
+    add("--update-baseline", action="store_true", help="write this run's findings to the baseline")
     add(
         "--fail-on-findings",
         action="store_true",
-        help=f"exit with status {FINDINGS_STATUS} if the script succeeds but has findings",
+        help=f"exit with status {FINDINGS_STATUS} if the script succeeds but has findings, "
+        "other than slow ones",
     )
     add(
         "--fail-on",
@@ -95,17 +99,14 @@ def add_parser(subparsers: Any) -> None:
 def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     try:
         command = _command(arguments)
-        fatal_kinds = checked_kinds("--fail-on", arguments.fail_on or ())
-        if arguments.fail_on_findings:
-            fatal_kinds.update(KINDS)
+        fatal_kinds, baseline = _gate(arguments)
         numerics = _numerics(arguments)
         if is_native(command[0]):
             _check_native(command[0], numerics)
-        _settings.excuse(arguments.excuse or [])
         planned = _plan(arguments.chip or [], arguments.strict)
         if fatal_kinds and not planned[0]["check"]:
             raise ValueError("cannot fail on findings, because HOSTNPU_CHECK=0 records none")
-        files = _files(arguments, command)
+        files = report_files.planned(arguments, command, baseline)
         if arguments.vendor:
             vendor.switch_on()
         if listed := ",".join(arguments.extras or ()) or os.environ.get(EXTRAS):
@@ -125,7 +126,11 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
                 doubts += records.blind_spots(record) if fatal_kinds else ()
             if supervisor.was_stopped():
                 break
-        problems = [_save(path, render(report)) for path, render in files.items()]
+        if baseline:
+            baseline.mark(all_findings(report))
+        problems = [report_files.save(path, render(report)) for path, render in files.items()]
+        if baseline and baseline.updates:
+            problems.append(_update(baseline, report, supervisor.was_stopped()))
         # In one write, since the ranks of a job share the stream.
         sys.stderr.write(f"\n{text.summary(report)}\n{''.join(problems)}")
 
@@ -133,13 +138,36 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         return failures[0]
     if any(problems):
         return 2
-    found = {finding["kind"] for done in report["runs"] for finding in findings_of(done)}
+    found = {finding["kind"] for finding in new_ones(all_findings(report))}
     if fatal := sorted(found & fatal_kinds):
         sys.stderr.write(f"hostnpu run: failing for findings of kind {', '.join(fatal)}\n")
     is_gate = bool(fatal_kinds or arguments.strict)
     for doubt in dict.fromkeys(doubts):
         sys.stderr.write(f"hostnpu run: {'failing because ' if is_gate else ''}{doubt}\n")
     return FINDINGS_STATUS if fatal or (is_gate and doubts) else 0
+
+
+def _gate(arguments: argparse.Namespace) -> gate.Gate:
+    if arguments.update_baseline and rank() is not None:
+        raise ValueError(
+            "one rank has only its own findings. To update the baseline, start the job with "
+            "hostnpu run --update-baseline -m torch.distributed.run ..."
+        )
+    return gate.set_up(
+        Path.cwd(),
+        fail_on=checked_kinds("--fail-on", arguments.fail_on or ()),
+        fail_on_findings=arguments.fail_on_findings,
+        excuses=arguments.excuse or [],
+        baseline=arguments.baseline,
+        update_baseline=arguments.update_baseline,
+    )
+
+
+def _update(baseline: Baseline, report: Report, stopped: bool) -> str:
+    """Gives the message for a failure. A run that ended early would drop true entries."""
+    if stopped or any(done["status"] for done in report["runs"]):
+        return "hostnpu run: the baseline stays as it was, because the program did not succeed\n"
+    return report_files.save(baseline.path, baseline.render(all_findings(report)))
 
 
 def _check_native(program: str, numerics: list[str]) -> None:
@@ -233,57 +261,3 @@ def _finished_run(asked: Settings, numerics: str, status: int, processes: list[R
         status=status,
         processes=processes,
     )
-
-
-def _files(
-    arguments: argparse.Namespace, command: list[str]
-) -> dict[Path, Callable[[Report], str]]:
-    """Each file to write, with the function that gives its text."""
-    files: dict[Path, Callable[[Report], str]] = {}
-    for given, render in (arguments.json, _as_json), (arguments.html, page.render):
-        if given is None:
-            continue
-        if given.suffix == ".py":
-            raise ValueError(
-                f"the report {str(given)!r} would overwrite a script: --json and --html each take "
-                "the name of a file to write"
-            )
-        path = _writable(given)
-        if path.resolve() in map(Path.resolve, [Path(command[0]), *files]):
-            raise ValueError(
-                f"the report {str(path)!r} would overwrite the script or the other report"
-            )
-        files[path] = render
-    return files
-
-
-def _as_json(report: Report) -> str:
-    return json.dumps(report, indent=1) + "\n"
-
-
-def _writable(path: Path) -> Path:
-    """Under torchrun, each rank gets a file of its own: report.rank0.html."""
-    path = Path(os.path.expanduser(path))
-    if rank() is not None and not path.is_dir():
-        path = path.with_name(f"{path.stem}.rank{rank()}{path.suffix}")
-    existed = os.path.lexists(path)
-    try:
-        path.open("a").close()
-    except OSError as error:
-        raise ValueError(_cannot_write(path, error)) from None
-    if not existed:
-        path.unlink()
-    return path
-
-
-def _save(path: Path, content: str) -> str:
-    """Gives the message for a failure, which must not cost the summary or the other file."""
-    try:
-        path.write_text(content, encoding="utf-8")
-    except OSError as error:
-        return f"hostnpu run: {_cannot_write(path, error)}\n"
-    return ""
-
-
-def _cannot_write(path: Path, error: OSError) -> str:
-    return f"cannot write the report {str(path)!r}: {error.strerror}"

@@ -18,6 +18,7 @@ from hostnpu.npu import (
     _limits,
     _runtime,
     _storage_types,
+    _sync_debug,
     _tensor_types,
     autocast_utils,
     deterministic,
@@ -35,6 +36,7 @@ from hostnpu.npu._limits import *  # noqa: F403
 from hostnpu.npu._runtime import *  # noqa: F403
 from hostnpu.npu._state import _lazy_call as _lazy_call
 from hostnpu.npu._state import _lazy_init as _lazy_init
+from hostnpu.npu._sync_debug import *  # noqa: F403
 from hostnpu.npu._tensor_types import *  # noqa: F403
 from hostnpu.npu.autocast_utils import *  # noqa: F403
 from hostnpu.npu.deterministic import *  # noqa: F403
@@ -54,6 +56,7 @@ __all__ += [*_hardware.FUNCTIONS, *_storage_types.TYPES]
 __all__ += _graph_handlers.__all__
 __all__ += _limits.__all__
 __all__ += _runtime.__all__
+__all__ += _sync_debug.__all__
 __all__ += _tensor_types.__all__
 __all__ += autocast_utils.__all__
 __all__ += deterministic.__all__

@@ -25,3 +25,7 @@ def table(class_: str, heading: Sequence[str], rows: Iterable[Sequence[str]]) ->
     body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
     whole = tag("table", tag("tr", *(tag("th", cell) for cell in heading)), *body, class_=class_)
     return tag("div", whole, class_="scroll")
+
+
+def folded(summary: str, *children: str) -> Markup:
+    return tag("details", tag("summary", summary), *children)

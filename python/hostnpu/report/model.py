@@ -2,7 +2,7 @@
 
 import linecache
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import hostnpu
 from hostnpu import _settings
@@ -13,13 +13,41 @@ FORMAT_VERSION = 1
 MEMORY_SAMPLES = 1000
 
 
-class Finding(TypedDict):
-    kind: str
-    message: str
+class Line(TypedDict):
     file: str | None
     line: int | None
     source: str
+
+
+class _Called(Line, total=False):
+    library: Line | None
+    """The innermost line of an installed package that this line had called."""
+
+
+class _NewerFindingFields(_Called, total=False):
+    known: bool
+    """Whether the baseline has it. Only if there is a baseline."""
+
+
+class Finding(_NewerFindingFields):
+    kind: str
+    message: str
     count: int
+
+
+class Wait(_Called):
+    """The host's waits for a stream, an event or a device, at one line."""
+
+    count: int
+
+
+class Steps(TypedDict):
+    """Those of all optimisers."""
+
+    count: int
+    every: int
+    times: list[float]
+    """When step `every` ended, step 2 * `every`, and so on."""
 
 
 class Operator(TypedDict):
@@ -67,6 +95,8 @@ class _NewerFields(TypedDict, total=False):
     """Reports that are already stored may lack these."""
 
     settings: Settings
+    waits: list[Wait]
+    steps: Steps
 
 
 class Record(_NewerFields):
@@ -87,13 +117,10 @@ class Record(_NewerFields):
     memory: list[Memory]
 
 
-class Parting(TypedDict):
+class Parting(Line):
     """Where a run's values first differ from those of the run before it, beyond a tolerance."""
 
     reason: str
-    file: str | None
-    line: int | None
-    source: str
 
 
 class _NewerRunFields(TypedDict, total=False):
@@ -123,6 +150,10 @@ def findings_of(run: Run) -> list[Finding]:
     return [finding for record in run["processes"] for finding in record["findings"]]
 
 
+def all_findings(report: Report) -> list[Finding]:
+    return [finding for run in report["runs"] for finding in findings_of(run)]
+
+
 def describe_settings() -> Settings:
     settings = _settings.read()
     return Settings(
@@ -134,16 +165,38 @@ def describe_settings() -> Settings:
     )
 
 
+def new_ones(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if not finding.get("known")]
+
+
+def by_gravity(finding: Finding) -> int:
+    return KINDS.index(finding["kind"])
+
+
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: KINDS.index(finding["kind"]))
+    return sorted(findings, key=by_gravity)
+
+
+def sort_of(launch: Operator | Span) -> str:
+    """For a reader. The route of a collective is "host", though a card runs it on the device."""
+    if launch["name"].startswith("hccl::"):
+        return "collective"
+    return "host route" if launch["route"] == "host" else launch["route"]
+
+
+def line_at(file: str | None, line: int | None) -> Line:
+    return Line(file=file, line=line, source=linecache.getline(file or "", line or 0).strip())
+
+
+def _both_lines(item: hostnpu.Finding | hostnpu.Wait) -> Any:
+    library = line_at(item.library_file, item.library_line) if item.library_file else None
+    return {**line_at(item.file, item.line), "library": library}
 
 
 def describe(finding: hostnpu.Finding) -> Finding:
-    return Finding(
-        kind=finding.kind,
-        message=finding.message,
-        file=finding.file,
-        line=finding.line,
-        source=linecache.getline(finding.file or "", finding.line or 0).strip(),
-        count=finding.count,
-    )
+    lines = _both_lines(finding)
+    return Finding(kind=finding.kind, message=finding.message, **lines, count=finding.count)
+
+
+def describe_wait(wait: hostnpu.Wait) -> Wait:
+    return Wait(**_both_lines(wait), count=wait.count)

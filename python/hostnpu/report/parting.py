@@ -1,14 +1,14 @@
 """Finds the first launch at which two runs of a program give other values."""
 
 import itertools
-import linecache
 import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hostnpu.report.model import Parting
+from hostnpu.report import places
+from hostnpu.report.model import Parting, line_at
 
 
 class _Launch(NamedTuple):
@@ -44,10 +44,8 @@ def _compare(first: Path, second: Path, tolerance: float) -> Parting | None:
             reason = f"the results of {one.name} differ by about {distance:.2g} of their size"
         else:
             continue
-        file, _, line = (one or other).place.rpartition(":")
-        number = int(line) if line.isdecimal() else None
-        source = linecache.getline(file, number or 0).strip()
-        return Parting(reason=reason, file=file or None, line=number, source=source)
+        file, line, *_ = places.parse((one or other).place)
+        return Parting(reason=reason, **line_at(file, line))
     return None
 
 

@@ -1,7 +1,8 @@
 """Charges each finding to the test that made it, and fails what the pytest plugin was asked to."""
 
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Set
+from pathlib import Path
 from typing import Any, TypedDict
 
 import pytest
@@ -9,8 +10,9 @@ import pytest
 from hostnpu import _findings, _settings
 from hostnpu._autoload import observer
 from hostnpu._text import printable
-from hostnpu.report import text
-from hostnpu.report.model import Finding, describe
+from hostnpu.report import merging, sarif, text
+from hostnpu.report.gate import Gate
+from hostnpu.report.model import Finding, describe, new_ones
 
 FATAL_KINDS = pytest.StashKey[set[str]]()
 _UNCHECKED = "hostnpu cannot fail on findings, because HOSTNPU_CHECK=0 records none"
@@ -40,27 +42,35 @@ def _unraised_errors() -> Iterator[str]:
             yield f"hostnpu: no call has raised this error: {error}"
 
 
+def _fatal(findings: list[Finding], kinds: Set[str]) -> list[Finding]:
+    return [finding for finding in new_ones(findings) if finding["kind"] in kinds]
+
+
 def _listed(heading: str, findings: list[Finding]) -> list[str]:
     return [f"{heading}: {text.tally(findings)}", *text.finding_lines(findings)] if findings else []
 
 
 class Watcher:
-    def __init__(self, fails_on_findings: bool, strict: bool, chip: str | None) -> None:
-        self._fails_on_findings = fails_on_findings
+    def __init__(self, gate: Gate, sarif_file: Path | None, strict: bool, chip: str | None) -> None:
+        self._fatal_kinds, self._baseline = gate
+        self._sarif_file = sarif_file
         self._asked_strict = strict
         self._asked_chip = chip
         self._counts: dict[tuple[Any, ...], int] = {}
         self._outside_tests: list[Finding] = []
         self._chip: str | None = None
-        self._findings: dict[tuple[Any, ...], Finding] = {}
+        self._findings: list[Finding] = []
         self._complaints: list[str] = []
 
     def _take_new(self) -> list[Finding]:
         new = []
         for found in _findings.ledger()[0]:
-            if repeats := found.count - self._counts.get(found[:-1], 0):
-                new.append(describe(found._replace(count=repeats)))
-                self._counts[found[:-1]] = found.count
+            key = (*found[:-1], found.library_file, found.library_line)
+            if repeats := found.count - self._counts.get(key, 0):
+                new.append(describe(found))
+                new[-1]["count"], self._counts[key] = repeats, found.count
+        if self._baseline:
+            self._baseline.mark(new)
         return new
 
     def pytest_collection_finish(self) -> None:
@@ -83,7 +93,7 @@ class Watcher:
             chip=settings.soc.decode(), findings=findings, complaints=[]
         )
         kinds = item.stash.get(FATAL_KINDS, set())
-        reasons = _listed("hostnpu findings", [each for each in findings if each["kind"] in kinds])
+        reasons = _listed("hostnpu findings", _fatal(findings, kinds))
         reasons += _unraised_errors()
         if kinds and not settings.check and report.when == "call":
             reasons.append(_UNCHECKED)
@@ -108,16 +118,33 @@ class Watcher:
             message = self._last_message()
             getattr(session.config, "workeroutput", {})["hostnpu"] = message
             self._receive(message)
+        if not hasattr(session.config, "workerinput"):  # Under xdist, the controller has them all.
+            self._write_files(session)
         passed = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         if self._complaints and passed:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
+    def _write_files(self, session: pytest.Session) -> None:
+        files = {}
+        if self._sarif_file:
+            files[self._sarif_file] = sarif.render(self._findings, session.config.rootpath)
+        if self._baseline and self._baseline.updates:
+            if session.exitstatus == pytest.ExitCode.OK and not session.config.option.collectonly:
+                files[self._baseline.path] = self._baseline.render(self._findings)
+            else:
+                self._complaints.append("the baseline stays as it was: the tests did not all pass")
+        for path, content in files.items():
+            try:
+                path.write_text(content, encoding="utf-8")
+            except OSError as error:
+                self._complaints.append(f"cannot write {str(path)!r}: {error.strerror}")
+
     def _last_message(self) -> _Message:
         settings, findings = _settings.read(), self._outside_tests + self._take_new()
         chip, complaints = settings.soc.decode(), [*self._complaints, *_unraised_errors()]
-        if self._fails_on_findings and findings:
-            complaints.append(f"findings outside any test: {text.tally(findings)}")
-        if self._fails_on_findings and not settings.check:
+        if fatal := _fatal(findings, self._fatal_kinds):
+            complaints.append(f"findings outside any test: {text.tally(fatal)}")
+        if self._fatal_kinds and not settings.check:
             complaints.append(_UNCHECKED)
         if self._asked_strict and not settings.strict:
             complaints.append("the suite changed HOSTNPU_STRICT, and did not run in strict mode")
@@ -130,15 +157,13 @@ class Watcher:
             return
         self._chip = message["chip"]
         self._complaints += message["complaints"]
-        for finding in message["findings"]:
-            key = finding["kind"], finding["message"], finding["file"], finding["line"]
-            self._findings.setdefault(key, {**finding, "count": 0})["count"] += finding["count"]
+        if message["findings"]:
+            self._findings = merging.summed([*self._findings, *message["findings"]])
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._chip is None:
-            return
-        findings = list(self._findings.values())
-        terminalreporter.section(f"hostnpu findings on {self._chip}: {text.tally(findings)}")
+        findings = self._findings
+        if self._chip is not None:
+            terminalreporter.section(f"hostnpu findings on {self._chip}: {text.tally(findings)}")
         for line in text.finding_lines(findings):
             terminalreporter.line(printable(line))
         for complaint in dict.fromkeys(self._complaints):

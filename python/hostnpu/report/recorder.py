@@ -12,11 +12,20 @@ import traceback
 from pathlib import Path
 
 import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import hostnpu
 from hostnpu import _findings, report
 from hostnpu._autoload import observer
-from hostnpu.report.model import MEMORY_SAMPLES, Memory, Record, describe, describe_settings
+from hostnpu.report.model import (
+    MEMORY_SAMPLES,
+    Memory,
+    Record,
+    describe,
+    describe_settings,
+    describe_wait,
+)
+from hostnpu.report.steps import StepLog
 from hostnpu.report.tally import Tally
 
 # Often enough that a trace never fills up, and a crash loses little.
@@ -44,6 +53,7 @@ class Recorder:
         self._lock = threading.Lock()
         self._complete = False
         self._tally = Tally()
+        self._steps = StepLog()
         self._trace = hostnpu.Trace()
         hostnpu.record_memory_history(MEMORY_SAMPLES)
 
@@ -55,6 +65,7 @@ class Recorder:
         if folder := os.environ.get(report.VALUES_VARIABLE):
             log = Path(folder, f"{report.rank() or 0:06}-{self._start_ns:020}")
             observer().start_value_log(os.fsencode(log))
+        register_optimizer_step_post_hook(self._note_step)
         threading.Thread(target=self._save_periodically, name="hostnpu", daemon=True).start()
         atexit.register(self.finish)
         # A forked child of multiprocessing runs these, but not atexit.
@@ -63,6 +74,10 @@ class Recorder:
     def finish(self) -> None:
         if os.getpid() == self._pid:
             self._save(complete=True)
+
+    def _note_step(self, *_call: object) -> None:
+        if not torch.compiler.is_compiling():  # Reading the clock would break the graph.
+            self._steps.add(self._seconds(time.monotonic_ns()))
 
     def _save_periodically(self) -> None:
         while not self._complete:
@@ -99,6 +114,8 @@ class Recorder:
             seconds=self._seconds(time.monotonic_ns()),
             findings=[describe(finding) for finding in findings],
             dropped_findings=dropped,
+            waits=[describe_wait(wait) for wait in hostnpu.waits()],
+            steps=self._steps.steps(),
             launches=self._tally.launches(),
             operators=self._tally.operators(),
             streams=self._tally.streams(),

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import get_args, get_type_hints
 
 import hostnpu
-from hostnpu.report import JOURNAL_SUFFIX
+from hostnpu._findings import finding_at
+from hostnpu.report import JOURNAL_SUFFIX, places
+from hostnpu.report.merging import identity
 from hostnpu.report.model import Record, Settings, describe
 from hostnpu.report.native import record_of
 
@@ -18,13 +20,11 @@ def read(path: Path) -> Record:
     record: Record = json.loads(path.read_text()) if path.suffix == ".json" else record_of(path)
     journal = path.with_suffix(JOURNAL_SUFFIX)
     fields = journal.read_text("utf-8", errors="replace").split("\0") if journal.exists() else []
-    saved = {(each["kind"], each["message"], each["line"]) for each in record["findings"]}
+    saved = set(map(identity, record["findings"]))
     for number, place, message in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
-        file, _, line = place.rpartition(":")
-        kind = _KINDS_BY_NUMBER[int(number)]
-        late = hostnpu.Finding(kind, message, file or None, int(line) if line else None, 1)
-        if (late.kind, late.message, late.line) not in saved:
-            record["findings"].append(describe(late))
+        late = describe(finding_at(_KINDS_BY_NUMBER[int(number)], message, places.parse(place), 1))
+        if identity(late) not in saved:
+            record["findings"].append(late)
     return record
 
 

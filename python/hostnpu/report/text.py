@@ -6,9 +6,23 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hostnpu._text import columns, printable, size
-from hostnpu.report.model import KINDS, Finding, Record, Report, Run, findings_of, gravest_first
+from hostnpu.report.model import (
+    KINDS,
+    Finding,
+    Line,
+    Record,
+    Report,
+    Run,
+    Wait,
+    findings_of,
+    gravest_first,
+    new_ones,
+    sort_of,
+)
+from hostnpu.report.places import in_package
 
 SHOWN_FINDINGS = 20
+SHOWN_WAITS = 3
 
 
 def outcome(run: Run) -> str:
@@ -18,8 +32,16 @@ def outcome(run: Run) -> str:
     return f"exit status {status}"
 
 
-def place(finding: Finding) -> str:
-    return f"{finding['file']}:{finding['line']}" if finding["file"] else "(no source line)"
+def place(line: Line) -> str:
+    return f"{line['file']}:{line['line']}" if line["file"] else "(no source line)"
+
+
+def via(library: Line) -> str:
+    return f"via {in_package(place(library))}"
+
+
+def total(waits: Sequence[Wait]) -> int:
+    return sum(wait["count"] for wait in waits)
 
 
 def kind_and_count(finding: Finding) -> str:
@@ -27,8 +49,12 @@ def kind_and_count(finding: Finding) -> str:
 
 
 def tally(findings: Sequence[Finding]) -> str:
-    counts = Counter(finding["kind"] for finding in findings)
-    return ", ".join(f"{counts[kind]} {kind}" for kind in KINDS if counts[kind]) or "none"
+    new = new_ones(findings)
+    counts = Counter(finding["kind"] for finding in new)
+    listed = ", ".join(f"{counts[kind]} {kind}" for kind in KINDS if counts[kind])
+    if known := len(findings) - len(new):
+        return f"{listed or 'none new'}, and {known:,} in the baseline"
+    return listed or "none"
 
 
 def title(run: Run) -> str:
@@ -54,7 +80,12 @@ def process_name(run: Run, record: Record) -> str | None:
 
 def facts(run: Run, record: Record) -> list[str]:
     launches = record["launches"]
-    lines = [f"launches: {launches['aclnn']:,} aclnn, {launches['host']:,} host"]
+    shared = sum(op["launches"] for op in record["operators"] if sort_of(op) == "collective")
+    lines = [f"launches: {launches['aclnn']:,} aclnn, {launches['host'] - shared:,} host route"]
+    if shared:
+        lines[0] += f", {shared:,} collective"
+    if "steps" in record and record["steps"]["count"]:
+        lines.append(f"optimiser steps: {record['steps']['count']:,}")
     capacity = size(run["capacity"])
     if run["capacity"] != run["card_capacity"]:
         capacity += f" here ({size(run['card_capacity'])} on the card)"
@@ -82,23 +113,38 @@ def comparison(runs: Sequence[Run]) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [("chip", "works", "outcome", "findings", "peak memory")]
     for run in runs:
         peaks = [use["peak_reserved"] for record in run["processes"] for use in record["memory"]]
-        grave = any(finding["kind"] in ("race", "chip") for finding in findings_of(run))
+        grave = any(finding["kind"] in ("race", "chip") for finding in new_ones(findings_of(run)))
         works = "no" if run["status"] else "see findings" if grave else "yes"
         memory = f"{size(max(peaks, default=0))} of {size(run['card_capacity'])}"
         rows.append((title(run), works, outcome(run), tally(findings_of(run)), memory))
     return rows
 
 
+def _heading(item: Finding | Wait) -> str:
+    library = item.get("library")
+    own = f"{place(item)}: {item['source']}".removesuffix(": ")
+    return f"{own}  ({via(library)})" if library else own
+
+
 def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
-    """The gravest few, grouped by source line."""
+    """The gravest few that are new, grouped by source line."""
+    new = gravest_first(new_ones(findings))
     by_place: dict[str, list[Finding]] = {}
-    for finding in gravest_first(findings)[:SHOWN_FINDINGS]:
-        by_place.setdefault(place(finding), []).append(finding)
-    for where, here in by_place.items():
-        yield f"{where}: {here[0]['source']}".removesuffix(": ")
+    for finding in new[:SHOWN_FINDINGS]:
+        by_place.setdefault(_heading(finding), []).append(finding)
+    for heading, here in by_place.items():
+        yield heading
         yield from (f"  {kind_and_count(finding)}: {finding['message']}" for finding in here)
-    if len(findings) > SHOWN_FINDINGS:
-        yield f"... and {len(findings) - SHOWN_FINDINGS:,} more"
+    if len(new) > SHOWN_FINDINGS:
+        yield f"... and {len(new) - SHOWN_FINDINGS:,} more"
+
+
+def _wait_lines(record: Record) -> Iterator[str]:
+    """A line that waits once is not worth a reader's time."""
+    if waits := record.get("waits"):
+        yield f"the host's waits: {total(waits):,}"
+        repeated = [wait for wait in waits[:SHOWN_WAITS] if wait["count"] > 1]
+        yield from (f"  {wait['count']:,} at {_heading(wait)}" for wait in repeated)
 
 
 def _lines(report: Report) -> Iterator[str]:
@@ -111,7 +157,7 @@ def _lines(report: Report) -> Iterator[str]:
                 yield f" {name}:"
             yield f"  findings: {tally(record['findings'])}"
             yield from (f"    {line}" for line in finding_lines(record["findings"]))
-            yield from (f"  {line}" for line in facts(run, record))
+            yield from (f"  {line}" for line in [*facts(run, record), *_wait_lines(record)])
         yield from (f"  {line}" for line in parting(run))
     if len(report["runs"]) > 1:
         yield ""

@@ -234,6 +234,7 @@ typedef enum hostnpuFindingKind HOSTNPU_ENUM_BASE {
   HOSTNPU_FINDING_FALLBACK = 2,
   HOSTNPU_FINDING_PRECISION = 3,
   HOSTNPU_FINDING_UNTESTED = 4,
+  HOSTNPU_FINDING_SLOW = 5,
 } hostnpuFindingKind;
 
 /* Records a finding at the caller's source line, merging it with an equal one there. `isNew` may
@@ -266,6 +267,14 @@ aclError hostnpuStartJournal(const char* path);
 /* Between these calls, findings of this kind stay out of the ledger, on every thread. They nest. */
 aclError hostnpuBeginExpecting(hostnpuFindingKind kind);
 aclError hostnpuEndExpecting(hostnpuFindingKind kind);
+
+/* Visits each source line at which the host has waited for a stream, an event or a device, with the
+ * number of those waits. `source` may be null. Nothing is counted under HOSTNPU_CHECK=0. */
+typedef void (*hostnpuWaitVisitor)(const hostnpuSourceLine* source, uint64_t count, void* context);
+aclError hostnpuVisitWaits(hostnpuWaitVisitor visitor, void* context);
+
+/* aclrtSynchronizeStream, for a wait that a card's client would not make. It is not counted. */
+aclError hostnpuSynchronizeUncounted(aclrtStream stream);
 
 /* For the end of a test. Neither waits. The first returns a race of strict mode, or a fault of any
  * stream, that no call has returned yet. The second acts as a query of every stream, so that the
