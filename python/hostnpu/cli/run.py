@@ -10,8 +10,7 @@ from typing import Any
 
 from hostnpu import _settings, vendor
 from hostnpu._sdk import SdkError
-from hostnpu.cli import report_files
-from hostnpu.report import VALUES_VARIABLE, gate, rank, records, text
+from hostnpu.report import VALUES_VARIABLE, files, gate, rank, records, text
 from hostnpu.report.baseline import Baseline
 from hostnpu.report.model import (
     FORMAT_VERSION,
@@ -106,7 +105,7 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         planned = _plan(arguments.chip or [], arguments.strict)
         if fatal_kinds and not planned[0]["check"]:
             raise ValueError("cannot fail on findings, because HOSTNPU_CHECK=0 records none")
-        files = report_files.planned(arguments, command, baseline)
+        outputs = files.planned(arguments, command, baseline)
         if arguments.vendor:
             vendor.switch_on()
         if listed := ",".join(arguments.extras or ()) or os.environ.get(EXTRAS):
@@ -128,7 +127,7 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
                 break
         if baseline:
             baseline.mark(all_findings(report))
-        problems = [report_files.save(path, render(report)) for path, render in files.items()]
+        problems = [files.save(path, render(report)) for path, render in outputs.items()]
         if baseline and baseline.updates:
             problems.append(_update(baseline, report, supervisor.was_stopped()))
         # In one write, since the ranks of a job share the stream.
@@ -167,7 +166,7 @@ def _update(baseline: Baseline, report: Report, stopped: bool) -> str:
     """Gives the message for a failure. A run that ended early would drop true entries."""
     if stopped or any(done["status"] for done in report["runs"]):
         return "hostnpu run: the baseline stays as it was, because the program did not succeed\n"
-    return report_files.save(baseline.path, baseline.render(all_findings(report)))
+    return files.save(baseline.path, baseline.render(all_findings(report)))
 
 
 def _check_native(program: str, numerics: list[str]) -> None:
