@@ -14,6 +14,7 @@ import pytest
 
 import hostnpu
 from hostnpu._sdk import PREFIX
+from hostnpu.report import project
 from support import manual, run_fresh
 from support.manual import PAGES, ROOT
 
@@ -58,7 +59,21 @@ def test_every_make_target_exists():
 
 def test_no_snippet_is_in_a_language_that_nothing_checks():
     unchecked = {"text", "yaml"}  # Messages, and a workflow for hosted CI.
-    assert {one.language for one in FOR_USERS} <= {"python", "diff", "c", "cmake", "sh", *unchecked}
+    assert {one.language for one in FOR_USERS} <= {
+        "python",
+        "diff",
+        "c",
+        "cmake",
+        "sh",
+        "toml",
+        *unchecked,
+    }
+
+
+@each("toml")
+def test_project_settings_are_accepted(snippet, tmp_path):
+    (tmp_path / "pyproject.toml").write_text(snippet.code, encoding="utf-8")
+    assert project.find(tmp_path) != project.Project()
 
 
 def run_script(path):

@@ -10,13 +10,15 @@ import threading
 
 import pytest
 
-from hostnpu.report import model, page, text
+from hostnpu.report import charts, model, page, text, verdict
+from hostnpu.report.steps import MAX_TIMES, StepLog
 from hostnpu.report.timeline import MAX_SPANS, Timeline
 
-FIELDS = ("command", "file", "source", "message", "operator", "error")
+FIELDS = ("command", "file", "source", "message", "operator", "error", "library", "wait")
 TAGS = {
     *("html", "head", "meta", "title", "style", "body", "section", "h1", "h2", "h3", "h4"),
     *("p", "ul", "li", "b", "a", "code", "div", "span", "small", "details", "summary"),
+    *("dl", "dt", "dd"),
     *("table", "tbody", "tr", "th", "td"),
     *("figure", "figcaption", "svg", "line", "rect", "path", "text"),
 }
@@ -32,7 +34,10 @@ def record(rank):
     for index in range(3000):
         timeline.add(index / 1000, (index + 0.5) / 1000, name, "aclnn")
     place = {"file": "/folder" * 30 + markup("file"), "source": markup("source"), "count": 2}
+    place["library"] = {"file": markup("library"), "line": 1, "source": markup("library")}
     return model.Record(
+        waits=[model.Wait(file=place["file"], line=1, source=markup("wait"), count=5)],
+        steps=model.Steps(count=2, every=1, times=[1, 2]),
         rank=rank,
         pid=100 + rank,
         complete=True,
@@ -89,6 +94,67 @@ def test_control_characters_are_spelt_out_but_spaces_are_not(report):
     changed = {**report, "command": ["\x1b[2J\udcff\N{IDEOGRAPHIC SPACE}\t.py"]}
     for rendered in (text.summary(changed), page.render(changed)):
         assert "\\x1b[2J\\udcff\N{IDEOGRAPHIC SPACE}\t.py" in rendered
+
+
+def test_the_page_opens_with_a_verdict_and_merges_the_ranks(report):
+    shown = Parsed(page.render(report)).text
+    order = [
+        "failed on Ascend310P3",
+        "What to change first",
+        "race (4 times)",
+        "10 in all",
+        "rank 1",
+    ]
+    assert sorted(order, key=shown.index) == order
+    assert shown.count("ranks 0, 1") == len(record(0)["findings"])
+
+
+@pytest.mark.parametrize(
+    ("kinds", "changes", "headline"),
+    [
+        (["slow", "chip"], {}, "would go wrong"),
+        (["fallback", "precision"], {}, "other values"),
+        (["slow"], {}, "would be slow"),
+        ([], {}, "Nothing was found"),
+        (["known"], {}, "Nothing new"),
+        (["slow"], {"complete": False}, "Not everything"),
+        ([], {"settings": {"check": False}}, "Not everything"),
+    ],
+)
+def test_verdict(report, kinds, changes, headline):
+    one = record(0)
+    by_kind = {each["kind"]: each for each in one["findings"]}
+    by_kind["known"] = {**by_kind["race"], "known": True}
+    one |= {"findings": [by_kind[kind] for kind in kinds], **changes}
+    run = {**report["runs"][0], "processes": [one]}
+    assert headline in verdict.of({**report, "runs": [run]}).headline
+
+
+def test_charts_start_at_the_first_launch_and_mark_steps_the_peak_and_collectives():
+    span = model.Span(start=10, end=20, name="hccl::all_reduce", route="host", launches=1)
+    history = [(1, 1, 4), (15, 3, 4), (16, 2, 4)]
+    one = record(0) | {
+        "streams": [model.Stream(device=0, stream=0, spans=[span])],
+        "memory": [model.Memory(device=0, peak_allocated=3, peak_reserved=4, history=history)],
+        "steps": model.Steps(count=1, every=1, times=[20]),
+    }
+    axis = charts.TimeAxis(one)
+    assert (
+        'x="0.0" y="2" width="990.1" height="16" class="collective"'
+        in charts.timeline(one, axis)[0]
+    )
+    plot = charts.memory(one, axis)[0]
+    assert 'x2="495.0" y2="110" class="peak"' in plot
+    assert 'x2="990.1" y2="110" class="step"' in plot
+
+
+def test_steps_are_bounded_and_keep_their_numbers():
+    log = StepLog()
+    for number in range(1, 5001):
+        log.add(number)
+    steps = log.steps()
+    assert (steps["count"], len(steps["times"]) <= MAX_TIMES) == (5000, True)
+    assert steps["times"] == list(range(steps["every"], 5001, steps["every"]))
 
 
 def test_timeline_is_bounded_and_loses_no_launch():

@@ -231,7 +231,7 @@ class _Finding(ctypes.Structure):
 
 def take_findings():
     """The kind and message of each finding since the last call."""
-    kinds, found = ("chip", "race", "fallback", "precision", "untested"), []
+    kinds, found = ("chip", "race", "fallback", "precision", "untested", "slow"), []
 
     @ctypes.CFUNCTYPE(None, ctypes.POINTER(_Finding), ctypes.c_void_p)
     def keep(finding, _context):

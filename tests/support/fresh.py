@@ -73,10 +73,11 @@ def run_fresh(function, *arguments, **settings):
     return value
 
 
-def run_python(*arguments, check=True, **settings):
+def run_python(*arguments, check=True, cwd=None, **settings):
     """Runs a new interpreter, for what depends on start-up or exit. With torch it takes seconds."""
     result = subprocess.run(
         [sys.executable, *map(str, arguments)],
+        cwd=cwd,
         env=_environment(settings),
         capture_output=True,
         text=True,

@@ -28,14 +28,18 @@ class Entry(NamedTuple):
     message: str
 
 
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
 def entry_of(finding: Finding, root: Path) -> Entry:
     library = finding.get("library")
     return Entry(
         file=portable(finding["file"], root) if finding["file"] else "",
-        source=" ".join(finding["source"].split()),
+        source=_spaced(finding["source"]),
         kind=finding["kind"],
         library=in_package(library["file"] or "") if library else "",
-        message=_NUMBER.sub("#", _PLACE_IN_MESSAGE.sub("", finding["message"])),
+        message=_NUMBER.sub("#", _PLACE_IN_MESSAGE.sub("", _spaced(finding["message"]))),
     )
 
 
@@ -71,7 +75,7 @@ def _parse(text: str) -> set[Entry]:
         raise ValueError(f"it is not JSON: {error}") from None
     check_keys("it", content, ("version", "findings"), required=True)
     if content["version"] != VERSION:
-        raise ValueError(f"its version is {content['version']!r}, but only {VERSION} is known")
+        raise ValueError(f"its version is {content['version']!r}, but must be the number {VERSION}")
     if not isinstance(content["findings"], list):
         raise ValueError("its findings must be a list")
     return {_entry(f"finding {n}", each) for n, each in enumerate(content["findings"], 1)}
@@ -82,5 +86,6 @@ def _entry(name: str, fields: Any) -> Entry:
     for key, value in fields.items():
         if not isinstance(value, str):
             raise ValueError(f"the {key} of {name} is {value!r}, but must be a string")
-    (kind,) = checked_kinds(f"the kind of {name}", [fields["kind"]])
-    return Entry(**fields)._replace(kind=kind)
+    (kind,) = checked_kinds(f"the kind of {name}", [fields["kind"].strip()])
+    texts = {key: _spaced(fields[key]) for key in ("source", "message")}
+    return Entry(**fields)._replace(kind=kind, **texts)

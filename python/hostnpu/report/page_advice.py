@@ -1,9 +1,11 @@
 """The top of the page: what to change, merged over ranks and chips. Each function is a section."""
 
+import os
+
 from hostnpu.report import merging, text, verdict
 from hostnpu.report.markup import Markup, folded, table, tag
 from hostnpu.report.merging import Merged
-from hostnpu.report.model import Report, Wait
+from hostnpu.report.model import Line, Report, Wait
 
 OPEN_FINDINGS = 10
 SHOWN_WAITS = 10
@@ -34,6 +36,10 @@ def changes(report: Report) -> str:
     )
 
 
+def _place(line: Line) -> str:
+    return text.place(line).removeprefix(os.path.join(os.getcwd(), ""))
+
+
 def _finding(merged: Merged, report: Report) -> Markup:
     finding, ranks, runs = merged
     scope = [f"rank{'s' * (len(ranks) > 1)} {', '.join(map(str, sorted(ranks)))}"] * bool(ranks)
@@ -43,7 +49,7 @@ def _finding(merged: Merged, report: Report) -> Markup:
         "li",
         tag("b", text.kind_and_count(finding)),
         " ",
-        tag("code", text.place(finding)),
+        tag("code", _place(finding)),
         tag("small", " " + "; ".join(scope)) if scope else "",
         tag("code", finding["source"], class_="source") if finding["source"] else "",
         tag("code", f"{text.via(library)}: {library['source']}", class_="via") if library else "",
@@ -71,5 +77,5 @@ def waits(report: Report) -> str:
 def _wait(wait: Wait) -> tuple[str, ...]:
     library = wait.get("library")
     via = tag("code", text.via(library), class_="via") if library else ""
-    place = tag("div", tag("code", text.place(wait)), via)
+    place = tag("div", tag("code", _place(wait)), via)
     return f"{wait['count']:,}", place, tag("code", wait["source"])
