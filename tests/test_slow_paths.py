@@ -20,7 +20,7 @@ def _default_mode_afterwards():
 
 
 @pytest.mark.parametrize("name", WAITS)
-def test_waits_are_counted_and_the_debug_mode_sees_those_for_a_stream(name):
+def test_waits_are_counted_and_the_debug_mode_sees_what_torch_npus_does(name):
     check_waits(name)
 
 

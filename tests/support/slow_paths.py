@@ -9,10 +9,11 @@ import hostnpu
 # The call, its waits, and whether set_sync_debug_mode sees them.
 WAITS = {
     "item": (lambda x: x[0].item(), 1, True),
-    "cpu": (lambda x: x.cpu(), 1, True),
-    "converting download": (lambda x: x.to("cpu", torch.half), 1, True),
-    "upload": (lambda x: torch.ones(4).npu(), 1, True),
-    "pinned upload": (lambda x: torch.ones(4).pin_memory().npu(), 1, True),
+    "cpu": (lambda x: x.cpu(), 1, False),
+    "converting download": (lambda x: x.to("cpu", torch.half), 1, False),
+    "upload": (lambda x: torch.ones(4).npu(), 1, False),
+    "pinned upload": (lambda x: torch.ones(4).pin_memory().npu(), 1, False),
+    "not pinned": (lambda x: torch.ones(4).npu(non_blocking=True), 1, True),
     "non-blocking": (lambda x: torch.ones(4).pin_memory().npu(non_blocking=True), 0, False),
     "nonzero": (lambda x: x.nonzero(), 1, True),
     "stream": (lambda x: torch.npu.current_stream().synchronize(), 1, True),

@@ -98,7 +98,7 @@ void finish_launch(aclrtStream stream, const char* call) {
 }
 
 void synchronize(aclrtStream stream) {
-  check(aclrtSynchronizeStream(stream), "aclrtSynchronizeStream");
+  synchronize_unseen(stream);
   warn_or_fail_for_wait();
 }
 

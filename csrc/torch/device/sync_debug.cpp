@@ -4,6 +4,8 @@
 
 #include <atomic>
 
+#include "torch/client/status.h"
+
 namespace hostnpu::backend {
 namespace {
 
@@ -14,6 +16,10 @@ std::atomic<SyncDebugMode> chosen_sync_debug_mode = SyncDebugMode::Default;
 SyncDebugMode sync_debug_mode() { return chosen_sync_debug_mode; }
 
 void set_sync_debug_mode(SyncDebugMode mode) { chosen_sync_debug_mode = mode; }
+
+void synchronize_unseen(aclrtStream stream) {
+  check(aclrtSynchronizeStream(stream), "aclrtSynchronizeStream");
+}
 
 void warn_or_fail_for_wait() {
   constexpr const char* kMessage = "called a synchronizing NPU operation";

@@ -8,6 +8,7 @@
 #include "torch/device/chip.h"
 #include "torch/device/graph.h"
 #include "torch/device/streams.h"
+#include "torch/device/sync_debug.h"
 #include "torch/host/capacity.h"
 #include "torch/host/queued.h"
 #include "torch/host/reach.h"
@@ -92,7 +93,7 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
   if (facts.is_launch) {
     reach.declare(name, aliases.operands(), stream);
     finish_launch(stream, name);
-    if (waits) synchronize(stream);
+    if (waits) (facts.is_fallback() ? synchronize_unseen : synchronize)(stream);
   }
   finish(results);
 }

@@ -6,24 +6,11 @@
 #include <utility>
 
 #include "hostnpu/hostnpu.h"
-#include "hostnpu/operators.h"
 #include "torch/client/fallback.h"
 #include "torch/client/slow_paths.h"
 
 namespace hostnpu::programs {
 namespace {
-
-bool chip_fuses_attention() {
-  bool exists = false;
-  hostnpuVisitOperators(
-      [](const hostnpuOperator* row, void* found) {
-        if (std::string_view(row->name) == "aclnnFlashAttentionScore") {
-          *static_cast<bool*>(found) = row->exists;
-        }
-      },
-      &exists);
-  return exists;
-}
 
 // The adapter's attention calls PyTorch's decomposition if it leaves the fused kernel. By then a
 // bool mask has become a float one, so the finding is chosen at the outer call.
@@ -36,8 +23,7 @@ void note_slow_path(std::string_view name, c10::ArrayRef<const c10::IValue> inpu
   if (backend::sorts_on_ai_cpu(name, first.scalar_type())) {
     finding = backend::kSlowSort;
   } else if (name == "aten::scaled_dot_product_attention" && inputs.size() > 3) {
-    static const bool fuses = chip_fuses_attention();
-    if_decomposed = fuses && backend::fused_attention_is_enabled()
+    if_decomposed = backend::fused_attention_is_enabled()
                         ? backend::slow_attention(inputs[3].toOptional<at::Tensor>())
                         : nullptr;
   } else if (name == "aten::_scaled_dot_product_attention_math") {

@@ -15,6 +15,7 @@
 #include "torch/device/devices.h"
 #include "torch/device/pinned_allocator.h"
 #include "torch/device/streams.h"
+#include "torch/device/sync_debug.h"
 #include "torch/rules/modes.h"
 #include "torch/tensor/extent.h"
 #include "torch/tensor/factories.h"
@@ -172,8 +173,10 @@ void transfer_with_host(const at::Tensor& destination, const at::Tensor& source,
   if (asynchronous) {
     record_pinned_use(host.const_data_ptr(), current_torch_stream(device));
     finish_launch(stream, "aclrtMemcpyAsync");
-  } else {
+  } else if (non_blocking) {
     synchronize(stream);
+  } else {
+    synchronize_unseen(stream);
   }
 }
 
