@@ -12,6 +12,8 @@ void bind_distributed(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_launch(py::module_& module);
 void bind_memory(py::module_& module);
+void bind_peak(py::module_& module);
+void bind_snapshot(py::module_& module);
 void bind_rules(py::module_& module);
 void bind_shutdown(py::module_& module);
 

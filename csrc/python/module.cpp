@@ -9,6 +9,8 @@ PYBIND11_MODULE(_C, module) {
   hostnpu::python::bind_graphs(module);
   hostnpu::python::bind_launch(module);
   hostnpu::python::bind_memory(module);
+  hostnpu::python::bind_peak(module);
   hostnpu::python::bind_rules(module);
   hostnpu::python::bind_shutdown(module);
+  hostnpu::python::bind_snapshot(module);
 }

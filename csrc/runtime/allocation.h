@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/arena.h"
+#include "runtime/knowledge.h"
 #include "runtime/lock.h"
 #include "runtime/race/history.h"
 
@@ -37,6 +38,7 @@ struct Allocation {
   Arena* arena = nullptr;
   int references = 0;
   History history{};
+  KnowledgeMap knowledge{};
   std::map<size_t, Mapping> mappings{};                           // Of a reserved range, by offset.
   std::map<size_t, std::shared_ptr<CapturedAddress>> captured{};  // By offset, until freed.
 
@@ -67,6 +69,7 @@ class AllocationRef {
   }
 
   explicit operator bool() const { return allocation_ != nullptr; }
+  Allocation* get() const { return allocation_; }
   Allocation* operator->() const { return allocation_; }
   Allocation& operator*() const { return *allocation_; }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/dry.h"
 #include "runtime/host_memory.h"
 #include "runtime/limits.h"
 
@@ -149,8 +150,9 @@ bool Arena::grow(size_t bytes) {
     munmap(base, reserved);
     return false;
   }
+  // A dry run writes a few bytes here and there, and each would commit a huge page.
   madvise(address, (2 * bytes) + kGapBytes,
-          kind_ == Kind::HugePages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+          kind_ == Kind::HugePages && !is_dry() ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   chunks_.emplace(address, chunk);
   mapped_bytes_ += bytes;
   add_free(address, bytes);

@@ -36,8 +36,7 @@ class ClientBody final : public Body {
       }
       std::ignore = submission.hold.release();
     } catch (const Error& error) {
-      submission.stream.set_fault(submission.tick, concat(name_, ": ", error.what()),
-                                  error.status());
+      submission.fail(concat(name_, ": ", error.what()), error.status());
     }
     running_body = outer;
     return Progress::Done;

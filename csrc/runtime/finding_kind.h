@@ -9,10 +9,10 @@
 namespace hostnpu::runtime {
 
 // The numbers are those of hostnpuFindingKind.
-enum class FindingKind : uint8_t { Chip, Race, Fallback, Precision, Untested, Slow };
+enum class FindingKind : uint8_t { Chip, Race, Fallback, Precision, Untested, Slow, Assumed };
 
-inline constexpr std::array<std::string_view, 6> kFindingKinds{"chip",      "race",     "fallback",
-                                                               "precision", "untested", "slow"};
+inline constexpr std::array<std::string_view, 7> kFindingKinds{
+    "chip", "race", "fallback", "precision", "untested", "slow", "assumed"};
 
 // Covers the findings of a kind that have `text` in their place or their message. A text of
 // the form package=NAME or place=PATH is about the place alone, and matches whole names only.

@@ -13,6 +13,13 @@ namespace hostnpu::runtime {
 void* allocate_device(size_t bytes, size_t padding);
 void free_device(void* address);
 
+// The same, but it costs only what `charge` adds.
+void* allocate_uncharged(size_t bytes);
+// Makes a part of such an allocation count towards the capacity. Only a dry run may overdraw.
+void charge(const void* address, size_t bytes, bool overdraws);
+// Undoes that. The part loses its contents.
+void discharge(const void* address, size_t bytes);
+
 void* allocate_pinned(size_t bytes);
 void free_pinned(void* address);
 // Says that only the first `bytes` of a pinned allocation are in use.

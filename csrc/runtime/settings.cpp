@@ -18,6 +18,8 @@ namespace {
 
 constexpr int kDefaultDevices = 2;
 constexpr size_t kMaxQuotedValue = 80;
+// What npu-smi shows as used on an idle A2 card. Assumed for the other chips.
+constexpr uint64_t kSystemBytes = 3 * kGiB;
 
 std::atomic<const Settings*> fixed = nullptr;
 // Each distinct reading of the environment, kept because the C API hands out its strings.
@@ -80,8 +82,11 @@ const Settings& read_environment(const Lock& /*lock*/) {
   found.chip =
       read("HOSTNPU_CHIP", find_chip(kDefaultSoc).value_or(Chip{}), find_chip, chip_names());
   read_devices(found);
+  found.dry = read_switch("HOSTNPU_DRY", false);
+  const uint64_t card_bytes = found.chip.resources.memory;
   found.capacity =
-      read("HOSTNPU_MEMORY", std::min(found.chip.resources.memory, host_bytes), parse_size,
+      read("HOSTNPU_MEMORY",
+           found.dry ? card_bytes - kSystemBytes : std::min(card_bytes, host_bytes), parse_size,
            concat("a size with a unit, such as 128MiB, 16G or 1.5 gb, up to ",
                   kMaxMemoryBytes / kTiB, " TiB"));
   read_isa(found);

@@ -21,6 +21,7 @@ struct Settings {
   bool strict;
   bool check;
   bool card_numerics;
+  bool dry;
   std::vector<Excuse> excuses;
 
   bool operator==(const Settings&) const = default;

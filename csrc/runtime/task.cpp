@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "runtime/capture.h"
 #include "runtime/context.h"
+#include "runtime/dry.h"
 #include "runtime/race/check.h"
 #include "runtime/trace.h"
 #include "runtime/value_log.h"
@@ -86,11 +87,25 @@ struct Job {
   std::shared_ptr<TracedLaunch> traced{};
   std::shared_ptr<const OperandList> logged{};
   std::unique_ptr<const Task> unchecked{};
+  std::unique_ptr<const DrySubmission> dry{};
+
+  void decide_in_dry_run(const Task& task, Mode mode) {
+    if (!is_dry() || task.kind == TaskKind::Control) return;
+    dry = std::make_unique<DrySubmission>(task, submission.memory, mode == Mode::SkipBody);
+    // Other ranks wait for a collective, so it always runs. It leaves out what is large itself.
+    if (!task.holds_memory) submission.knowledge = dry->knowledge();
+  }
+
+  Progress run_body(Lock& lock) {
+    if (submission.knowledge != Knowledge::Unknown) return body->run(lock, submission);
+    body->skip(lock, submission);
+    return Progress::Done;
+  }
 
   void observe(const Lock& lock, const Task& task) {
     if (!is_launch(task)) return;
     if (tracing()) traced = trace_launch(lock, task, submission.stream, submission.source);
-    if (logs_values(lock) && !task.holds_memory) {
+    if (logs_values(lock) && !task.holds_memory && !dry) {
       logged = std::make_shared<OperandList>(task.operands);
     }
   }
@@ -101,10 +116,11 @@ struct Job {
     if (body && !(skippable && stream.skips(tick))) {
       if (traced) traced->start_ns = monotonic_ns();
       try {
-        progress = body->run(lock, submission);
+        progress = run_body(lock);
       } catch (const std::exception& error) {
-        stream.set_fault(tick, concat(name, ": ", error.what()), fault_status(error));
+        submission.fail(concat(name, ": ", error.what()), fault_status(error));
       }
+      if (dry) dry->write_placeholders();
       if (traced) traced->duration_ns = monotonic_ns() - traced->start_ns;
     }
     if (logged) log_values(lock, name, submission.source, *logged, submission.memory.hosts());
@@ -114,6 +130,10 @@ struct Job {
 };
 
 }  // namespace
+
+void Submission::fail(std::string message, Status status) const {
+  if (knowledge == Knowledge::Known) stream.set_fault(tick, std::move(message), status);
+}
 
 Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine* source,
                  Mode mode) {
@@ -159,6 +179,7 @@ Submitted submit(Lock& lock, Stream& stream, const Task& task, const SourceLine*
   } else if (races.enabled() && task.kind != TaskKind::Control) {
     job.unchecked = std::make_unique<Task>(task);
   }
+  job.decide_in_dry_run(task, mode);
   job.observe(lock, task);
   if (task.holds_memory) submission.hold = hold_for_task(lock, task.operands);
   void* const hold = submission.hold.get();
@@ -185,6 +206,7 @@ void run_within(Lock& lock, const Submission& outer, const Task& task, const Sou
     return outer.stream.set_fault(outer.tick, concat(task.name, ": ", error.what()));
   }
   check_on_arrival(lock, job.submission, task);
+  job.decide_in_dry_run(task, Mode::Run);
   job.observe(lock, task);
   job(lock, outer.stream, outer.tick);
 }

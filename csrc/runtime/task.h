@@ -17,10 +17,14 @@ namespace hostnpu::runtime {
 struct Submission {
   Stream& stream;
   const SourceLine* source;
-  Binding memory;    // Of the operands, and then the workspace.
-  Tick tick = 0;     // Its place on the stream.
-  HoldOwner hold{};  // If the task asks for one.
-  std::any state{};  // What `Body::accept` leaves for `Body::run`.
+  Binding memory;                          // Of the operands, and then the workspace.
+  Tick tick = 0;                           // Its place on the stream.
+  HoldOwner hold{};                        // If the task asks for one.
+  Knowledge knowledge = Knowledge::Known;  // Of its results. Only a dry run has other ones.
+  std::any state{};                        // What `Body::accept` leaves for `Body::run`.
+
+  // Sets a fault of the stream, unless the body ran on placeholders, which may be the cause.
+  void fail(std::string message, Status status) const;
 };
 
 // What a task does. It keeps no state between submissions, so it can be submitted again.
@@ -33,6 +37,9 @@ class Body {
 
   // Called when all earlier tasks of the stream have run. An exception is a fault of the stream.
   virtual Progress run(Lock& lock, Submission& submission) const = 0;
+
+  // Called in place of `run` when a dry run does not compute the task.
+  virtual void skip(Lock& /*lock*/, Submission& /*submission*/) const {}
 };
 
 enum class TaskKind : uint8_t {
@@ -57,6 +64,7 @@ struct Task {
   bool checks_late = false;
   size_t unlisted_operands = 0;            // At the end. Traces leave them out.
   bool on_host_route = false;              // An operator that traces show as the host route.
+  DType copied_dtype = DType::Undefined;   // What the bytes of a transfer hold.
   const SourceLine* planned_at = nullptr;  // For a submission by a thread that has no source line.
 };
 

@@ -4,12 +4,15 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <optional>
 
 #include "base/error.h"
 #include "kernels/threads.h"
 #include "runtime/capture.h"
 #include "runtime/context.h"
+#include "runtime/dry.h"
 #include "runtime/limits.h"
+#include "runtime/pages.h"
 #include "runtime/race/check.h"
 #include "runtime/race/pinned_watch.h"
 #include "runtime/synchronize.h"
@@ -23,6 +26,8 @@ constexpr size_t kSource = 1;
 
 // A transfer of two pieces or more is shared among the threads.
 constexpr size_t kPieceBytes = 512 * kKiB;
+// Of a transfer that a dry run skips. Reading pinned memory for a digest commits it.
+constexpr size_t kWatchedBytesWhenSkipped = 4 * kKiB;
 
 // One side of a transfer.
 class Side {
@@ -112,12 +117,15 @@ class TransferBody final : public Body {
                  is_fill() ? transfer.destination_pitch : transfer.source_pitch, transfer,
                  Access::Read)} {}
 
-  OperandList operands() const {
-    OperandList operands;
-    for (size_t side = 0; side < (is_fill() ? 1 : 2); ++side) {
-      operands.push_back(sides_.at(side).operand());
+  static Task task_of(const std::shared_ptr<TransferBody>& body) {
+    Task task{.name = body->transfer_.name,
+              .kind = TaskKind::Copy,
+              .body = body,
+              .copied_dtype = body->transfer_.dtype};
+    for (size_t side = 0; side < (body->is_fill() ? 1 : 2); ++side) {
+      task.operands.push_back(body->sides_.at(side).operand());
     }
-    return operands;
+    return task;
   }
 
   bool uses_ordinary_memory(const Lock& lock) const {
@@ -154,11 +162,25 @@ class TransferBody final : public Body {
   }
 
   Progress run(Lock& lock, Submission& submission) const override {
-    move(lock, submission.memory, std::any_cast<PinnedTransfer>(&submission.state));
+    move(lock, submission.memory, std::any_cast<PinnedTransfer>(&submission.state),
+         submission.knowledge, submission.source);
     return Progress::Done;
   }
 
-  void move(Lock& lock, const Binding& memory, const PinnedTransfer* watched) const {
+  void skip(Lock& lock, Submission& submission) const override {
+    if (auto* const watched = std::any_cast<PinnedTransfer>(&submission.state)) {
+      PinnedRows& rows = watched->rows;
+      rows.ends_buffer &= rows.height == 1 && rows.width <= kWatchedBytesWhenSkipped;
+      rows.height = 1;
+      rows.width = std::min(rows.width, kWatchedBytesWhenSkipped);
+    }
+    run(lock, submission);
+  }
+
+  void move(Lock& lock, const Binding& memory, const PinnedTransfer* watched, Knowledge knowledge,
+            const SourceLine* source) const {
+    const bool reaches_host = !on_device(memory.allocation(kDestination));
+    const bool stays_on_host = reaches_host && !on_device(memory.allocation(kSource));
     if (is_pinned(memory.allocation(kDestination))) {
       const auto* const begin = static_cast<const std::byte*>(transfer_.destination);
       end_watches_within(lock, begin, begin + sides_[kDestination].bytes());
@@ -166,7 +188,14 @@ class TransferBody final : public Body {
     size_t digest = 0;
     {
       const Unlocked unlocked(lock);
-      move_rows(memory.hosts());
+      if (knowledge != Knowledge::Unknown ||
+          (stays_on_host && (!is_fill() || transfer_.fill != 0))) {
+        move_rows(memory.hosts());
+      } else if (reaches_host) {
+        blank_rows(memory);
+      }
+      if (knowledge != Knowledge::Known && reaches_host && !stays_on_host)
+        report_placeholder(source);
       if (watched != nullptr) digest = take_digest(*watched);
     }
     // Pinned memory that was freed in the meantime is about to be someone else's.
@@ -202,6 +231,13 @@ class TransferBody final : public Body {
     }
   }
 
+  void blank_rows(const Binding& memory) const {
+    for (size_t row = 0; row < transfer_.height; ++row) {
+      blank_pages(memory.hosts()[kDestination] + (row * transfer_.destination_pitch),
+                  transfer_.width, is_pinned(memory.allocation(kDestination)));
+    }
+  }
+
   Transfer transfer_;
   Direction direction_;
   std::array<Side, 2> sides_;
@@ -215,8 +251,9 @@ bool is_empty(const Transfer& transfer) { return transfer.width == 0 || transfer
 void transfer_now(const Transfer& transfer) {
   if (is_empty(transfer)) return;
   const SourceLine* const source = source_of_call();
-  const TransferBody body(transfer, Direction::FromAddresses);
-  const OperandList operands = body.operands();
+  const auto body = std::make_shared<TransferBody>(transfer, Direction::FromAddresses);
+  const Task task = TransferBody::task_of(body);
+  const OperandList& operands = task.operands;
   Lock lock = lock_runtime();
   refuse_memory_call_in_capture(lock);
   Binding memory(2);
@@ -231,7 +268,10 @@ void transfer_now(const Transfer& transfer) {
     races.check(memory.allocation(side), operands[side]);
   }
   races.refuse_if_strict(lock);
-  body.move(lock, memory, nullptr);
+  std::optional<DrySubmission> dry;
+  if (is_dry()) dry.emplace(task, memory, /*skips_body=*/false);
+  body->move(lock, memory, nullptr, dry ? dry->knowledge() : Knowledge::Known, source);
+  if (dry) dry->write_placeholders();
   races.report(lock);
   report_touches(lock);
 }
@@ -242,7 +282,7 @@ void transfer_on(void* stream, const Transfer& transfer, Direction direction) {
   const auto target = stream_for_work(lock, stream).shared_from_this();
   if (is_empty(transfer)) return;
   const auto body = std::make_shared<TransferBody>(transfer, direction);
-  const Task task{transfer.name, TaskKind::Copy, body->operands(), body};
+  const Task task = TransferBody::task_of(body);
   const bool blocks = body->uses_ordinary_memory(lock);
   if (blocks) {
     refuse_wait_in_capture(*target);

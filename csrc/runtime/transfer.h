@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/dtype.h"
+
 namespace hostnpu::runtime {
 
 enum class Direction : uint8_t { FromAddresses, HostToDevice, DeviceToHost, DeviceToDevice };
@@ -19,6 +21,8 @@ struct Transfer {
   size_t destination_pitch = 0;
   size_t source_pitch = 0;
   uint8_t fill = 0;
+  DType dtype =
+      DType::Float;  // What the bytes hold, from which a dry run tells whether to move them.
 };
 
 // Does it at once, and waits for no stream.

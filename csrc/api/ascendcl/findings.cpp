@@ -16,7 +16,7 @@ using api::guarded;
 namespace {
 
 runtime::FindingKind checked_kind(hostnpuFindingKind kind) {
-  api::check_range("kind", kind, HOSTNPU_FINDING_CHIP, HOSTNPU_FINDING_SLOW);
+  api::check_range("kind", kind, HOSTNPU_FINDING_CHIP, HOSTNPU_FINDING_ASSUMED);
   return static_cast<runtime::FindingKind>(kind);
 }
 

@@ -4,6 +4,7 @@
 #include "acl/acl.h"
 #include "api/arguments.h"
 #include "api/boundary.h"
+#include "hostnpu/memory.h"
 #include "runtime/settings.h"
 #include "runtime/virtual_memory.h"
 
@@ -146,4 +147,19 @@ aclError aclrtMapMem(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle
 
 aclError aclrtUnmapMem(void* virPtr) {
   return guarded(__func__, [&] { runtime::unmap_physical(virPtr); });
+}
+
+aclError hostnpuMallocUncharged(void** devPtr, size_t bytes) {
+  return guarded(__func__, [&] {
+    void*& result = required(devPtr, "devPtr");
+    result = runtime::allocate_uncharged(bytes);
+  });
+}
+
+aclError hostnpuCharge(const void* devPtr, size_t bytes, bool overdraws) {
+  return guarded(__func__, [&] { runtime::charge(devPtr, bytes, overdraws); });
+}
+
+aclError hostnpuDischarge(const void* devPtr, size_t bytes) {
+  return guarded(__func__, [&] { runtime::discharge(devPtr, bytes); });
 }

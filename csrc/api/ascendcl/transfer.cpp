@@ -4,6 +4,7 @@
 #include "acl/acl.h"
 #include "api/arguments.h"
 #include "api/boundary.h"
+#include "hostnpu/dry.h"
 
 using namespace hostnpu;
 using api::check_not_null;
@@ -51,6 +52,13 @@ Transfer copy_1d(const char* name, void* dst, size_t destMax, const void* src, s
   return checked_copy({name, dst, src, count});
 }
 
+// Findings name the vendor's function, which a program on a card calls in its place.
+Transfer typed_copy(const char* name, void* dst, const void* src, size_t bytes, aclDataType dtype) {
+  Transfer copy = copy_1d(name, dst, bytes, src, bytes);
+  if (bits_of(static_cast<DType>(dtype)) != 0) copy.dtype = static_cast<DType>(dtype);
+  return copy;
+}
+
 Transfer copy_2d(const Transfer& copy) {
   check_fits("width", copy.width, "dpitch", copy.destination_pitch);
   check_fits("width", copy.width, "spitch", copy.source_pitch);
@@ -81,6 +89,19 @@ aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t cou
                           aclrtMemcpyKind kind, aclrtStream stream) {
   return guarded(__func__, [&, name = __func__] {
     runtime::transfer_on(stream, copy_1d(name, dst, destMax, src, count), direction_of(kind));
+  });
+}
+
+aclError hostnpuMemcpy(void* dst, const void* src, size_t bytes, aclDataType dtype) {
+  return guarded("aclrtMemcpy",
+                 [&] { runtime::transfer_now(typed_copy("aclrtMemcpy", dst, src, bytes, dtype)); });
+}
+
+aclError hostnpuMemcpyAsync(void* dst, const void* src, size_t bytes, aclDataType dtype,
+                            aclrtStream stream) {
+  return guarded("aclrtMemcpyAsync", [&] {
+    runtime::transfer_on(stream, typed_copy("aclrtMemcpyAsync", dst, src, bytes, dtype),
+                         Direction::FromAddresses);
   });
 }
 

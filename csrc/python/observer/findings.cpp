@@ -15,6 +15,7 @@
 #include "hostnpu/numerics.h"
 #include "python/gil.h"
 #include "python/observer/bindings.h"
+#include "python/observer/place.h"
 #include "python/observer/source_lines.h"
 #include "torch/client/status.h"
 
@@ -24,20 +25,11 @@ namespace {
 using backend::check;
 
 // By hostnpuFindingKind.
-constexpr std::array kKindNames{"chip", "race", "fallback", "precision", "untested", "slow"};
-
-// The user's file and line, and the library's.
-using Place = std::tuple<const char*, std::optional<int>, const char*, std::optional<int>>;
+constexpr std::array kKindNames{"chip",     "race", "fallback", "precision",
+                                "untested", "slow", "assumed"};
 
 // The kind, message, place and count.
 using Row = std::tuple<const char*, std::string, Place, uint64_t>;
-
-Place place_of(const hostnpuSourceLine* source) {
-  if (source == nullptr) return {};
-  const hostnpuSourceLine* const library = source->library;
-  if (library == nullptr) return {source->file.c_str(), source->line, nullptr, std::nullopt};
-  return {source->file.c_str(), source->line, library->file.c_str(), library->line};
-}
 
 struct Warning {
   std::string text;

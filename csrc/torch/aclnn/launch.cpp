@@ -143,6 +143,7 @@ void run(const char* name, const Planned& planned, SecondPhase second_phase,
     // Freed as soon as the work is queued: its block is only reused later on the same stream.
     const c10::DataPtr workspace =
         planned.workspace_size == 0 ? c10::DataPtr() : allocate(planned.workspace_size, device);
+    if (workspace) label(workspace, Use::Workspace);
     check(second_phase(workspace.get(), planned.workspace_size, planned.executor, stream), name);
   } catch (...) {
     aclDestroyAclOpExecutor(planned.executor);

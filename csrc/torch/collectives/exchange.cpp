@@ -4,6 +4,8 @@
 #include <cstring>
 #include <list>
 
+#include "hostnpu/dry.h"
+#include "torch/client/dtype.h"
 #include "torch/client/status.h"
 
 namespace hostnpu::backend::hccl {
@@ -13,19 +15,45 @@ bool overlap(const Buffer& a, const Buffer& b) {
   return a.data < b.data + b.bytes() && b.data < a.data + a.bytes();
 }
 
+// Both ends of a message know its size, so all ranks of a dry run leave out the same ones.
+Schedule without_large_parts(Schedule schedule) {
+  const auto is_large = [](const Message& message) {
+    return !hostnpuIsSmall(to_acl(message.buffer.dtype), message.buffer.count);
+  };
+  std::erase_if(schedule.sends, is_large);
+  std::erase_if(schedule.receives, is_large);
+  std::erase_if(schedule.reductions, [](const Reduction& reduction) {
+    int64_t count = 0;
+    for (const Buffer& input : reduction.inputs) count += input.count;
+    return !hostnpuIsSmall(to_acl(reduction.output.dtype), count);
+  });
+  return schedule;
+}
+
 }  // namespace
+
+Exchange::Exchange(Membership group, std::unique_ptr<Transport> transport)
+    : group_(std::move(group)), transport_(std::move(transport)) {
+  check(hostnpuIsDryRun(&is_dry_), "hostnpuIsDryRun");
+}
 
 void Exchange::run(const Schedule& schedule, bool paired, std::string_view refusal,
                    Timeout timeout) {
   check_health(schedule.name);
   try {
-    if (paired) {
+    if (!transport_->has_peers()) {
+      if (!schedule.consistent) {
+        throw Disagreement({__func__, __FILE__, __LINE__}, "This rank called " + schedule.passed);
+      }
+    } else if (paired) {
       agree_with_peer(schedule, group_, *transport_, timeout);
-      transport_->exchange(schedule.sends, schedule.receives, timeout);
     } else {
       agree_with_all(schedule, refusal, group_, *transport_, timeout);
-      transfer(schedule, timeout);
     }
+    std::optional<Schedule> reduced;
+    if (is_dry_) reduced = without_large_parts(schedule);
+    const Schedule& moved = reduced ? *reduced : schedule;
+    paired ? transport_->exchange(moved.sends, moved.receives, timeout) : transfer(moved, timeout);
   } catch (const Disagreement&) {
     throw;
   } catch (const std::exception& error) {
@@ -68,6 +96,10 @@ void Exchange::transfer(const Schedule& schedule, Timeout timeout) {
                                 : receives.push_back(receive);
   }
 
+  // An imagined peer needs to see what this rank sends to itself, as the root of a gather does.
+  if (!transport_->has_peers() && sends.empty() && !own_sources.empty()) {
+    sends.push_back({group_.rank, own_sources.front()});
+  }
   transport_->exchange(sends, receives, timeout);
   for (size_t index = 0; index < own_sources.size(); ++index) {
     const Buffer& source = own_sources[index];

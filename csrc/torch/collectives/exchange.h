@@ -13,9 +13,9 @@ namespace hostnpu::backend::hccl {
 
 class Exchange {
  public:
-  Exchange(Membership group, std::unique_ptr<Transport> transport)
-      : group_(std::move(group)), transport_(std::move(transport)) {}
+  Exchange(Membership group, std::unique_ptr<Transport> transport);
 
+  bool has_peers() const { return transport_->has_peers(); }
   Lanes& lanes() { return lanes_; }
 
   // Waits for the other ranks, so it belongs on a lane.
@@ -32,6 +32,7 @@ class Exchange {
 
   Membership group_;
   std::unique_ptr<Transport> transport_;
+  bool is_dry_ = false;
   Lanes lanes_;
   std::mutex mutex_;
   std::string failure_;  // After one, the ranks may be out of step for good.

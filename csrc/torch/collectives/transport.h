@@ -39,6 +39,9 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
+  // False if the other ranks are only imagined. Then there are no calls to compare.
+  virtual bool has_peers() const { return true; }
+
   // Both ends must give a message the same number of bytes.
   virtual void exchange(std::span<const Message> sends, std::span<const Message> receives,
                         Timeout timeout) = 0;

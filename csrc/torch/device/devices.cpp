@@ -11,6 +11,7 @@
 
 #include "torch/client/status.h"
 #include "torch/client/threads.h"
+#include "torch/device/allocator_options.h"
 #include "torch/device/block_cache.h"
 #include "torch/device/chip.h"
 #include "torch/device/options.h"
@@ -36,7 +37,8 @@ hostnpuInfo read_info() {
 void announce(const hostnpuInfo& info) {
   std::cerr << c10::str("hostnpu: simulating ", info.deviceCount, " x ", info.soc, " (",
                         c10::CachingAllocator::format_size(info.capacity), " each",
-                        info.strict ? ", strict" : "", ") on the CPU\n");
+                        info.strict ? ", strict" : "", ") on the CPU",
+                        options().dry ? ", in a dry run\n" : "\n");
 }
 
 void open_devices() {
@@ -65,8 +67,9 @@ void open_devices() {
   if (options().forces_saturation) {
     check(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION), "aclrtSetDeviceSatMode");
   }
-  for (uint32_t device = 0; device < info.deviceCount && options().memory_fraction < 1; ++device) {
-    const double limit = options().memory_fraction * static_cast<double>(info.capacity);
+  const double fraction = allocator_options().memory_fraction;
+  for (uint32_t device = 0; device < info.deviceCount && fraction < 1; ++device) {
+    const double limit = fraction * static_cast<double>(info.capacity);
     block_cache(static_cast<c10::DeviceIndex>(device)).set_limit(static_cast<size_t>(limit));
   }
   check(hostnpuSetParallelFor(parallel_for_kernels), "hostnpuSetParallelFor");

@@ -1,9 +1,6 @@
 // The environment variables of torch_npu that the backend follows.
 #pragma once
 
-#include <cstddef>
-#include <limits>
-
 #include "hostnpu/hostnpu.h"
 
 namespace hostnpu::backend {
@@ -12,10 +9,9 @@ struct Options {
   bool launch_blocking = false;        // ASCEND_LAUNCH_BLOCKING
   bool cpu_fallback_disabled = false;  // TORCH_NPU_FALLBACK_CPU_DISABLE
   bool memory_caching = true;          // Unless PYTORCH_NO_NPU_MEMORY_CACHING
-  size_t max_split_size = std::numeric_limits<size_t>::max();  // PYTORCH_NPU_ALLOC_CONF
-  double memory_fraction = 1;                                  // The same.
-  bool blocking_wait = false;                                  // TORCH_HCCL_BLOCKING_WAIT
-  bool forces_saturation = false;                              // INF_NAN_MODE_FORCE_DISABLE
+  bool blocking_wait = false;          // TORCH_HCCL_BLOCKING_WAIT
+  bool forces_saturation = false;      // INF_NAN_MODE_FORCE_DISABLE
+  bool dry = false;                    // HOSTNPU_DRY
 };
 
 // A step of initialisation. Throws on a bad value, naming the variable.

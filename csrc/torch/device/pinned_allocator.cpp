@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -25,6 +26,14 @@ void free_buffer(void* address) noexcept;
 
 // Caches whole buffers, in sizes that are powers of two. Two tensors never share one, because the
 // race checker watches the host's accesses page by page.
+using c10::CachingAllocator::DurationStat;
+
+void timed(DurationStat& stat, const auto& call) {
+  const auto start = std::chrono::steady_clock::now();
+  call();
+  stat.increase((std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1));
+}
+
 class PinnedAllocator final : public at::HostAllocator {
  public:
   c10::DataPtr allocate(size_t bytes) override {
@@ -39,7 +48,8 @@ class PinnedAllocator final : public at::HostAllocator {
       address = free_.extract(cached).mapped();
     } else {
       bind_device(-1);
-      check(aclrtMallocHost(&address, size), "aclrtMallocHost");
+      timed(stats_.host_alloc_time,
+            [&] { check(aclrtMallocHost(&address, size), "aclrtMallocHost"); });
       stats_.allocations.increase(1);
       stats_.allocated_bytes.increase(size);
       ++stats_.num_host_alloc;
@@ -81,7 +91,7 @@ class PinnedAllocator final : public at::HostAllocator {
     bind_device(-1);
     reclaim_awaiting();
     for (const auto& [size, address] : std::exchange(free_, {})) {
-      check(aclrtFreeHost(address), "aclrtFreeHost");
+      timed(stats_.host_free_time, [&] { check(aclrtFreeHost(address), "aclrtFreeHost"); });
       stats_.allocations.decrease(1);
       stats_.allocated_bytes.decrease(size);
       ++stats_.num_host_free;
@@ -99,8 +109,14 @@ class PinnedAllocator final : public at::HostAllocator {
     return stats_;
   }
 
-  void reset_accumulated_stats() override { for_each_stat(&Stat::reset_accumulated); }
-  void reset_peak_stats() override { for_each_stat(&Stat::reset_peak); }
+  void reset_accumulated_stats() override {
+    for_each_stat([](auto& stat) { stat.reset_accumulated(); });
+    const std::lock_guard lock(mutex_);
+    stats_.num_host_alloc = stats_.num_host_free = 0;
+  }
+  void reset_peak_stats() override {
+    for_each_stat([](auto& stat) { stat.reset_peak(); });
+  }
 
  private:
   using Stat = c10::CachingAllocator::Stat;
@@ -127,12 +143,15 @@ class PinnedAllocator final : public at::HostAllocator {
     });
   }
 
-  void for_each_stat(void (Stat::*action)()) {
+  template <class Action>
+  void for_each_stat(const Action& action) {
     const std::lock_guard lock(mutex_);
     for (Stat* stat : {&stats_.allocations, &stats_.allocated_bytes, &stats_.active_requests,
                        &stats_.active_bytes}) {
-      (stat->*action)();
+      action(*stat);
     }
+    action(stats_.host_alloc_time);
+    action(stats_.host_free_time);
   }
 
   std::mutex mutex_;

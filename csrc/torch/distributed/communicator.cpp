@@ -9,8 +9,10 @@
 #include "torch/device/allocator.h"
 #include "torch/device/devices.h"
 #include "torch/device/graph.h"
+#include "torch/device/options.h"
 #include "torch/device/streams.h"
 #include "torch/device/waiting.h"
+#include "torch/distributed/traffic.h"
 
 namespace hostnpu::backend::hccl {
 namespace {
@@ -103,6 +105,7 @@ std::shared_ptr<Operation> Communicator::start(TensorCollective& call, Timeout t
     const std::lock_guard lock(mutex_);
     refusal = std::exchange(refusal_, {});
   }
+  if (options().dry) count_traffic(call);
   const auto outcome = std::make_shared<Outcome>();
   Launched launched =
       launch(exchange_, call, acl_stream(stream), std::move(refusal), timeout,
@@ -113,9 +116,13 @@ std::shared_ptr<Operation> Communicator::start(TensorCollective& call, Timeout t
   }
   for (const at::Tensor& tensor : call.tensors()) {
     record_stream(tensor.storage().data_ptr(), stream);
+    label(tensor.storage().data_ptr(), Use::Communication);
   }
   auto operation =
       std::make_shared<Operation>(stream, call.tensors(), std::move(launched), outcome);
+
+  // With nobody to wait for it ends at once, and then memory is reused the same way in each run.
+  if (!exchange_->has_peers()) operation->has_ended(kAbortPatience);
 
   // Released after the lock: that can free a tensor or warn, and so run Python.
   std::list<std::shared_ptr<Operation>> ended;

@@ -8,6 +8,7 @@
 
 #include "torch/client/status.h"
 #include "torch/collectives/gloo_transport.h"
+#include "torch/collectives/mirror_transport.h"
 #include "torch/compat.h"
 #include "torch/distributed/communicator.h"
 #include "torch/distributed/work.h"
@@ -78,11 +79,10 @@ Reducer reducer_of(const TensorCollective& call, const c10d::ReduceOp& op) {
 
 class Backend final : public compat::BackendBase<c10d::Backend> {
  public:
-  Backend(const c10::intrusive_ptr<c10d::Backend>& gloo, std::vector<int64_t> global_ranks,
-          Timeout timeout)
-      : compat::BackendBase<c10d::Backend>(gloo->getRank(), gloo->getSize()),
+  Backend(Membership group, std::unique_ptr<Transport> transport, Timeout timeout)
+      : compat::BackendBase<c10d::Backend>(group.rank, group.size()),
         options_(c10::make_intrusive<Options>("hccl", timeout)),
-        communicator_({rank_, std::move(global_ranks)}, std::make_unique<GlooTransport>(gloo)) {
+        communicator_(std::move(group), std::move(transport)) {
     init();
   }
 
@@ -355,7 +355,15 @@ class Backend final : public compat::BackendBase<c10d::Backend> {
 
 c10::intrusive_ptr<c10d::Backend> make_backend(const c10::intrusive_ptr<c10d::Backend>& gloo,
                                                std::vector<int64_t> global_ranks, Timeout timeout) {
-  return c10::make_intrusive<Backend>(gloo, std::move(global_ranks), timeout);
+  return c10::make_intrusive<Backend>(Membership{gloo->getRank(), std::move(global_ranks)},
+                                      std::make_unique<GlooTransport>(gloo), timeout);
+}
+
+c10::intrusive_ptr<c10d::Backend> make_lone_backend(int rank, std::vector<int64_t> global_ranks,
+                                                    Timeout timeout) {
+  auto transport = std::make_unique<MirrorTransport>(static_cast<int>(global_ranks.size()));
+  return c10::make_intrusive<Backend>(Membership{rank, std::move(global_ranks)},
+                                      std::move(transport), timeout);
 }
 
 }  // namespace hostnpu::backend::hccl

@@ -13,4 +13,8 @@ c10::intrusive_ptr<c10d::Backend> make_backend(const c10::intrusive_ptr<c10d::Ba
                                                std::vector<int64_t> global_ranks,
                                                std::chrono::milliseconds timeout);
 
+// For a dry run in which this process plays one rank, and the others do not exist.
+c10::intrusive_ptr<c10d::Backend> make_lone_backend(int rank, std::vector<int64_t> global_ranks,
+                                                    std::chrono::milliseconds timeout);
+
 }  // namespace hostnpu::backend::hccl

@@ -142,10 +142,8 @@ void resize_like(const Tensors& outs, const Tensors& models) {
 
 }  // namespace
 
-std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
-                                               c10::ArrayRef<c10::IValue> arguments,
-                                               const torch::jit::Stack& on_host, const Draw& draw,
-                                               c10::DeviceIndex device, aclrtStream stream) {
+std::optional<MetaCall> predict(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments,
+                                const torch::jit::Stack& on_host, aclrtStream stream) {
   const HostOperator& facts = HostOperator::of(op);
   const auto all_plain = [](const c10::IValue& value) {
     return std::ranges::all_of(tensors_in(value), is_plain);
@@ -160,10 +158,16 @@ std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
       !only_fills_tensors(facts, arguments, *meta)) {
     return std::nullopt;
   }
+  return meta;
+}
 
+torch::jit::Stack queue_on_host(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments,
+                                const torch::jit::Stack& on_host, const MetaCall& predicted,
+                                const Draw& draw, c10::DeviceIndex device, aclrtStream stream) {
+  const HostOperator& facts = HostOperator::of(op);
   for (size_t position = 0; position < arguments.size(); ++position) {
     if (facts.roles[position] != Role::Out) continue;
-    resize_like(tensors_in(arguments[position]), tensors_in(meta->arguments[position]));
+    resize_like(tensors_in(arguments[position]), tensors_in(predicted.arguments[position]));
   }
   Aliases aliases(device);
   QueuedKernel body{op, &facts, on_host, {}, {draw.state}};
@@ -175,13 +179,13 @@ std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
     });
   }
   torch::jit::Stack results;
-  for (size_t position = 0; position < meta->results.size(); ++position) {
+  for (size_t position = 0; position < predicted.results.size(); ++position) {
     Tensors& targets = body.results.emplace_back();
     if (const auto argument = returned_argument(op.schema(), position)) {
       results.push_back(arguments[*argument]);
       continue;
     }
-    results.push_back(map_tensors(meta->results[position], [&](const at::Tensor& like) {
+    results.push_back(map_tensors(predicted.results[position], [&](const at::Tensor& like) {
       at::Tensor result =
           like.is_non_overlapping_and_dense() && !facts.gives_contiguous
               ? empty_strided(like.sizes(), like.strides(), like.scalar_type(), device)

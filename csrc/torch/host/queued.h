@@ -3,15 +3,20 @@
 #pragma once
 
 #include "acl/acl_base.h"
+#include "torch/host/meta.h"
 #include "torch/host/roles.h"
 
 namespace hostnpu::backend {
 
-// `on_host` is what `HostOperator::host_arguments` made of `arguments`. Gives the results,
-// or nothing if they cannot be known before the kernel runs. Then nothing has changed.
-std::optional<torch::jit::Stack> queue_on_host(const c10::OperatorHandle& op,
-                                               c10::ArrayRef<c10::IValue> arguments,
-                                               const torch::jit::Stack& on_host, const Draw& draw,
-                                               c10::DeviceIndex device, aclrtStream stream);
+// In both, `on_host` is what `HostOperator::host_arguments` made of `arguments`.
+
+// The layouts of the call's results, or nothing if they cannot be known before the kernel runs.
+std::optional<MetaCall> predict(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments,
+                                const torch::jit::Stack& on_host, aclrtStream stream);
+
+// Allocates the results that `predicted` describes, and gives them.
+torch::jit::Stack queue_on_host(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments,
+                                const torch::jit::Stack& on_host, const MetaCall& predicted,
+                                const Draw& draw, c10::DeviceIndex device, aclrtStream stream);
 
 }  // namespace hostnpu::backend

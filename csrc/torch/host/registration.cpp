@@ -68,6 +68,11 @@ void route(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack
 }
 
 void fall_back(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  // The CPU's kernel of a collective would hand it to another backend.
+  TORCH_CHECK_NOT_IMPLEMENTED(op.operator_name().getNamespace() != "c10d", op.operator_name(),
+                              ": hccl takes only dense tensors, but got one of the '",
+                              keys.highestPriorityTypeId(), "' backend.",
+                              error_line(ErrorCode::Unsupported));
   TORCH_CHECK_NOT_IMPLEMENTED(
       op.hasComputedKernelForDispatchKey(cpu_key(keys)), "Could not run '", op.operator_name(),
       "' with arguments from the '", keys.highestPriorityTypeId(),

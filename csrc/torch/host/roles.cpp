@@ -154,8 +154,12 @@ HostOperator::HostOperator(const c10::OperatorHandle& op)
 }
 
 bool HostOperator::waits(c10::ArrayRef<c10::IValue> arguments) const {
+  return depends_on_values(arguments) || (waits_if_called_directly_ && !InsideKernel::active());
+}
+
+bool HostOperator::depends_on_values(c10::ArrayRef<c10::IValue> arguments) const {
   if (output_size_) return arguments[*output_size_].isNone();
-  if (!masks_) return always_waits_ || (waits_if_called_directly_ && !InsideKernel::active());
+  if (!masks_) return always_waits_;
   bool has_mask = false;
   for_each_tensor(arguments[*masks_], [&](const at::Tensor& index) {
     has_mask |= index.scalar_type() == c10::kBool || index.scalar_type() == c10::kByte;

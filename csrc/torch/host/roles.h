@@ -32,6 +32,9 @@ struct HostOperator {
   // The host needs a value or a size from the device, so a card would wait for the stream.
   bool waits(c10::ArrayRef<c10::IValue> arguments) const;
 
+  // The sizes of the results do, or a result is a number.
+  bool depends_on_values(c10::ArrayRef<c10::IValue> arguments) const;
+
   // Whether a card would run this very call on the CPU.
   bool is_fallback() const;
 

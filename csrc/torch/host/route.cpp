@@ -7,9 +7,11 @@
 #include "torch/client/task.h"
 #include "torch/device/chip.h"
 #include "torch/device/graph.h"
+#include "torch/device/options.h"
 #include "torch/device/streams.h"
 #include "torch/device/sync_debug.h"
 #include "torch/host/capacity.h"
+#include "torch/host/dry.h"
 #include "torch/host/queued.h"
 #include "torch/host/reach.h"
 #include "torch/rules/boxed_tensors.h"
@@ -67,14 +69,21 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
     torch::jit::drop(*stack, arguments.size());
     std::move(values.begin(), values.end(), std::back_inserter(*stack));
   };
+  const auto queue = [&](const MetaCall& predicted) {
+    Stack queued = queue_on_host(op, arguments, results, predicted, draw, device, stream);
+    finish_launch(stream, name);
+    if (waits) synchronize(stream);
+    finish(queued);
+  };
+  if (facts.is_launch && options().dry) {
+    const auto predicted = predict_in_dry_run(op, arguments, results, aliases.operands(), stream);
+    if (predicted) return queue(*predicted);
+  }
   // Without a hold, the operands make no difference to whether the kernel can run now.
   const auto held = hostnpuAnyHold() ? aliases.operands() : decltype(aliases.operands())();
   if (facts.is_launch && would_wait(held, stream)) {
     if (!waits) {
-      if (auto queued = queue_on_host(op, arguments, results, draw, device, stream)) {
-        finish_launch(stream, name);
-        return finish(*queued);
-      }
+      if (const auto predicted = predict(op, arguments, results, stream)) return queue(*predicted);
       TORCH_CHECK_NOT_IMPLEMENTED(!is_capturing(stream), name,
                                   ": hostnpu cannot capture this call. A card may be able to.");
     }

@@ -175,6 +175,7 @@ void resize_storage(const c10::Storage& storage, size_t bytes) {
           "aclrtMemcpyAsync");
     record_stream(storage.data_ptr(), current_torch_stream(device));
   }
+  carry_label(storage, memory);
   storage.set_data_ptr_noswap(std::move(memory));
   storage.set_nbytes(bytes);
 }

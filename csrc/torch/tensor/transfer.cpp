@@ -7,12 +7,14 @@
 
 #include <array>
 
+#include "hostnpu/dry.h"
 #include "torch/aclnn/copy.h"
 #include "torch/client/dtype.h"
 #include "torch/client/status.h"
 #include "torch/client/task.h"
 #include "torch/device/chip.h"
 #include "torch/device/devices.h"
+#include "torch/device/options.h"
 #include "torch/device/pinned_allocator.h"
 #include "torch/device/streams.h"
 #include "torch/device/sync_debug.h"
@@ -41,6 +43,12 @@ c10::ScalarType raw_type(const at::Tensor& tensor) {
   }
 }
 
+// Whether the C API has no dtype for it, or counts its elements otherwise.
+bool bits_differ(const at::Tensor& tensor) {
+  return to_acl(tensor.scalar_type()) == ACL_DT_UNDEFINED ||
+         tensor.scalar_type() == c10::kFloat4_e2m1fn_x2;
+}
+
 bool same_encoding(const at::Tensor& a, const at::Tensor& b) {
   return a.scalar_type() == b.scalar_type() && a.is_conj() == b.is_conj() &&
          a.is_neg() == b.is_neg();
@@ -53,9 +61,8 @@ bool same_bytes(const at::Tensor& a, const at::Tensor& b) {
 }
 
 void copy_bytes(const at::Tensor& destination, const at::Tensor& source, aclrtStream stream) {
-  const size_t bytes = destination.nbytes();
-  check(aclrtMemcpyAsync(destination.mutable_data_ptr(), bytes, source.const_data_ptr(), bytes,
-                         ACL_MEMCPY_DEFAULT, stream),
+  check(hostnpuMemcpyAsync(destination.mutable_data_ptr(), source.const_data_ptr(),
+                           destination.nbytes(), to_acl(source.scalar_type()), stream),
         "aclrtMemcpyAsync");
 }
 
@@ -77,6 +84,25 @@ at::Tensor cpu_alias(void* data, const at::Tensor& like, c10::ScalarType dtype) 
   return alias;
 }
 
+// For a copy between the host and `resident`. False if it has to be done.
+bool skip_in_dry_run(const at::Tensor& destination, const hostnpuOperand& resident,
+                     aclrtStream stream) {
+  hostnpuKnowledge knowledge = HOSTNPU_VALUES_KNOWN;
+  check(hostnpuForesee(&resident, 1, &knowledge), "hostnpuForesee");
+  if (knowledge != HOSTNPU_VALUES_KNOWN && destination.is_cpu()) hostnpuReportPlaceholder();
+  if (knowledge != HOSTNPU_VALUES_UNKNOWN) return false;
+  submit_task(nullptr, {resident}, [](const hostnpuTaskRun& /*run*/) {}, stream);
+  if (!destination.is_cpu()) return true;
+  if (destination.is_non_overlapping_and_dense()) {
+    // Unlike the CPU's kernel, this commits no memory in a dry run.
+    const size_t bytes = destination.nbytes();
+    check(aclrtMemset(destination.mutable_data_ptr(), bytes, 0, bytes), "aclrtMemset");
+  } else {
+    destination.zero_();
+  }
+  return true;
+}
+
 // Copies with the CPU's kernel, in the stream's order. Device tensors are on the stream's device.
 void copy_through_host(const at::Tensor& destination, const at::Tensor& source,
                        aclrtStream stream) {
@@ -86,7 +112,7 @@ void copy_through_host(const at::Tensor& destination, const at::Tensor& source,
     hostnpuOperand operand = operand_of(tensor, access);
     void* data = const_cast<void*>(operand.address);
     if (!tensor.is_cpu()) {
-      operand.dtype = to_acl(raw_type(tensor));
+      if (bits_differ(tensor)) operand.dtype = to_acl(raw_type(tensor));
       operands.push_back(operand);
       data = host_pointer(operand.address, operand.bytes);
     }
@@ -106,6 +132,7 @@ void copy_through_host(const at::Tensor& destination, const at::Tensor& source,
   }
   // The program may use its CPU tensor as soon as this returns.
   await_turn(operands, stream);
+  if (options().dry && skip_in_dry_run(destination, operands.front(), stream)) return;
   check(hostnpuDeclareHostLaunch(nullptr, operands.data(), operands.size(), stream),
         "hostnpuDeclareHostLaunch");
   copy({});
@@ -151,9 +178,8 @@ void transfer_with_host(const at::Tensor& destination, const at::Tensor& source,
   if (same_bytes(destination, source) && !asynchronous && is_pinned(host.const_data_ptr())) {
     // As on a card. A copy on the stream would have the race checker watch the pinned side.
     drain_before_copy(stream);
-    const size_t bytes = destination.nbytes();
-    check(aclrtMemcpy(destination.mutable_data_ptr(), bytes, source.const_data_ptr(), bytes,
-                      ACL_MEMCPY_DEFAULT),
+    check(hostnpuMemcpy(destination.mutable_data_ptr(), source.const_data_ptr(),
+                        destination.nbytes(), to_acl(source.scalar_type())),
           "aclrtMemcpy");
   } else if (same_bytes(destination, source)) {
     copy_bytes(destination, source, stream);

@@ -235,6 +235,7 @@ typedef enum hostnpuFindingKind HOSTNPU_ENUM_BASE {
   HOSTNPU_FINDING_PRECISION = 3,
   HOSTNPU_FINDING_UNTESTED = 4,
   HOSTNPU_FINDING_SLOW = 5,
+  HOSTNPU_FINDING_ASSUMED = 6,
 } hostnpuFindingKind;
 
 /* Records a finding at the caller's source line, merging it with an equal one there. `isNew` may
