@@ -1,7 +1,6 @@
 """A C library and PyTorch in one process."""
 
 import ctypes
-import subprocess
 from ctypes import byref, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
@@ -9,17 +8,14 @@ import pytest
 import torch
 
 import hostnpu
+from support.extensions import build_library
 
 
 @pytest.fixture(scope="module")
 def library_path(tmp_path_factory):
-    sdk = Path(hostnpu.__file__).with_name("sdk")
-    path = tmp_path_factory.mktemp("interop") / "extension.so"
-    source = Path(__file__).with_name("extension.c")
-    paths = [f"-I{sdk}/include", f"-L{sdk}/lib64", f"-Wl,-rpath,{sdk}/lib64"]
-    libraries = ["-lascendcl", "-lnnopbase", "-lopapi"]
-    subprocess.run(["cc", "-shared", "-fPIC", source, *paths, *libraries, "-o", path], check=True)
-    return str(path)
+    return build_library(
+        Path(__file__).with_name("extension.c"), tmp_path_factory.mktemp("interop")
+    )
 
 
 @pytest.mark.fresh

@@ -1,8 +1,6 @@
 """The caching allocator's statistics and controls. Sizes are bytes of rounded blocks."""
 
-import contextlib
-import weakref
-from collections.abc import Iterator
+import functools
 from typing import Any
 
 # By name and at once, because some libraries later point torch.accelerator's functions at ours.
@@ -13,12 +11,34 @@ from torch.accelerator import reset_accumulated_memory_stats as _reset_accumulat
 from torch.accelerator import reset_peak_memory_stats as _reset_peak_memory_stats
 
 from hostnpu import _C
-from hostnpu.npu._state import Device, checked_index, use_device
+from hostnpu.npu._allocators import (
+    MemPool,
+    NPUPluggableAllocator,
+    caching_allocator_alloc,
+    caching_allocator_delete,
+    change_current_allocator,
+    get_allocator_backend,
+    use_mem_pool,
+)
+from hostnpu.npu._snapshots import _dump_snapshot as _dump_snapshot
+from hostnpu.npu._snapshots import _record_memory_history as _record_memory_history
+from hostnpu.npu._snapshots import _snapshot as _snapshot
+from hostnpu.npu._snapshots import memory_snapshot
+from hostnpu.npu._state import Device, _lazy_init, checked_index, use_device
 
 __all__ = [
     "MemPool",
     "NPUPluggableAllocator",
+    "caching_allocator_alloc",
+    "caching_allocator_delete",
+    "change_current_allocator",
     "empty_cache",
+    "empty_virt_addr_cache",
+    "get_allocator_backend",
+    "get_per_process_memory_fraction",
+    "host_empty_cache",
+    "host_memory_stats",
+    "host_memory_stats_as_nested_dict",
     "max_memory_allocated",
     "max_memory_cached",
     "max_memory_reserved",
@@ -28,10 +48,13 @@ __all__ = [
     "memory_reserved",
     "memory_snapshot",
     "memory_stats",
+    "memory_stats_as_nested_dict",
     "memory_summary",
+    "reset_accumulated_host_memory_stats",
     "reset_accumulated_memory_stats",
     "reset_max_memory_allocated",
     "reset_max_memory_cached",
+    "reset_peak_host_memory_stats",
     "reset_peak_memory_stats",
     "set_per_process_memory_fraction",
     "use_mem_pool",
@@ -41,6 +64,23 @@ __all__ = [
 def empty_cache() -> None:
     """Waits for every device, and gives back the segments that hold no tensor."""
     _empty_cache()
+
+
+def empty_virt_addr_cache() -> None:
+    """As `empty_cache`, for expandable segments. A card keeps their pages for the next use."""
+    if not _C.is_initialized():
+        return
+    if not _C.has_expandable_segments():
+        raise RuntimeError(
+            "empty_virt_addr_cache needs expandable_segments:True in PYTORCH_NPU_ALLOC_CONF"
+        )
+    _empty_cache()
+
+
+def _set_allocator_settings(settings: str) -> None:
+    """Takes what PYTORCH_NPU_ALLOC_CONF takes. It holds for the allocations that follow."""
+    _lazy_init()
+    _C.set_allocator_settings(settings)
 
 
 def mem_get_info(device: Device = None) -> tuple[int, int]:
@@ -60,12 +100,26 @@ def set_per_process_memory_fraction(fraction: float, device: Device = None) -> N
     _C.set_memory_limit(index, int(fraction * mem_get_info(index)[1]) if fraction < 1 else None)
 
 
+def get_per_process_memory_fraction(device: Device = None) -> float:
+    index = use_device(device)
+    limit = _C.memory_limit(index)
+    return 1.0 if limit is None else limit / mem_get_info(index)[1]
+
+
 def memory_stats(device: Device = None) -> dict[str, Any]:
     """With the keys of `torch.cuda.memory_stats`. Empty until the device is initialised."""
     if not _C.is_initialized():
         checked_index(device)
         return {}
     return _memory_stats(use_device(device))
+
+
+def memory_stats_as_nested_dict(device: Device = None) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in memory_stats(device).items():
+        *path, last = key.split(".")
+        functools.reduce(lambda level, name: level.setdefault(name, {}), path, nested)[last] = value
+    return nested
 
 
 def memory_allocated(device: Device = None) -> int:
@@ -99,12 +153,6 @@ reset_max_memory_allocated = reset_peak_memory_stats
 reset_max_memory_cached = reset_peak_memory_stats
 
 
-def memory_snapshot() -> list[dict[str, Any]]:
-    """The segments of every device, each with its blocks."""
-    devices = range(_C.device_count() if _C.is_initialized() else 0)
-    return [segment for index in devices for segment in _C.memory_snapshot(index)]
-
-
 def memory_summary(device: Device = None, abbreviated: bool = False) -> str:
     """`memory_stats` as a table. `abbreviated` leaves out the rows of the two pools."""
     index = use_device(device)
@@ -118,39 +166,29 @@ def memory_summary(device: Device = None, abbreviated: bool = False) -> str:
     return "\n".join(lines)
 
 
-class NPUPluggableAllocator:
-    """Would take the place of the caching allocator, which the race checker relies on."""
-
-    def __init__(self, path_to_so_file: str, alloc_fn_name: str, free_fn_name: str) -> None:
-        raise NotImplementedError("hostnpu does not implement allocators from other libraries")
-
-
-class MemPool:
-    """Segments that only `use_mem_pool` and graphs allocate from. They stay while it lives."""
-
-    def __init__(self, allocator: object = None) -> None:
-        if allocator is not None:
-            raise NotImplementedError("hostnpu does not implement a MemPool with an allocator")
-        self._number = _C.new_pool()
-        _C.retain_pool(self._number)
-        weakref.finalize(self, _C.release_pool, self._number)
-
-    @property
-    def id(self) -> tuple[int, int]:
-        return 0, self._number
-
-    def use_count(self) -> int:
-        return _C.pool_users(self._number)
-
-    def snapshot(self) -> list[dict[str, Any]]:
-        return [segment for segment in memory_snapshot() if segment["segment_pool_id"] == self.id]
+def host_empty_cache() -> None:
+    """Gives back the pinned memory that no tensor uses."""
+    if _C.is_initialized():
+        _C.empty_host_cache()
 
 
-@contextlib.contextmanager
-def use_mem_pool(pool: MemPool, device: Device = None) -> Iterator[None]:
-    """Within the block, this thread's allocations on the device come from `pool`."""
-    _C.begin_using_pool(use_device(device), pool.id[1])
-    try:
-        yield
-    finally:
-        _C.end_using_pool()
+def host_memory_stats_as_nested_dict() -> dict[str, Any]:
+    """Of pinned memory. Empty until the device is initialised."""
+    return _C.host_memory_stats() if _C.is_initialized() else {}
+
+
+def host_memory_stats() -> dict[str, Any]:
+    """The same with flat keys, such as "allocated_bytes.peak"."""
+    flat = {}
+    for name, stat in host_memory_stats_as_nested_dict().items():
+        is_group = isinstance(stat, dict)
+        flat.update({f"{name}.{part}": stat[part] for part in stat} if is_group else {name: stat})
+    return dict(sorted(flat.items()))
+
+
+def reset_accumulated_host_memory_stats() -> None:
+    _C.reset_host_totals()
+
+
+def reset_peak_host_memory_stats() -> None:
+    _C.reset_host_peaks()

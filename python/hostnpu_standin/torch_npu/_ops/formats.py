@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from hostnpu import _C
+from hostnpu.npu._state import use_device
 
 from .call import Call
 from .registry import EXPORTS, define_in_python
@@ -100,6 +101,16 @@ def empty_with_format(
     return labelled(torch.empty(size, **options), Format(acl_format))
 
 
+def empty_with_swapped_memory(
+    size: Sequence[int], *, dtype: torch.dtype | None = None, device: Any = None
+) -> torch.Tensor:
+    """A device tensor in the host's memory. It takes none of the capacity."""
+    layout = torch.empty(size, dtype=dtype, device="meta")
+    index = use_device(device)
+    tensor = torch.empty(0, dtype=dtype, device=torch.device("npu", index))
+    return tensor.set_(_C.swapped_storage(layout.nbytes, index), 0, layout.shape)
+
+
 _OPTIONS = "*, int? customize_dtype=None, int? input_dtype=None"
 define_in_python(f"npu_format_cast(Tensor self, int acl_format, {_OPTIONS}) -> Tensor", format_cast)
 define_in_python("npu_format_cast.Tensor(Tensor self, Tensor dst) -> Tensor", format_cast)
@@ -118,3 +129,4 @@ define_in_python(
 )
 EXPORTS["get_npu_format"] = get_npu_format
 EXPORTS["empty_with_format"] = empty_with_format
+EXPORTS["empty_with_swapped_memory"] = empty_with_swapped_memory
