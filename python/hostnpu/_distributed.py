@@ -6,7 +6,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from hostnpu import _C
+from hostnpu import _C, dry
 
 
 def register() -> None:
@@ -24,8 +24,10 @@ def is_hccl_available() -> bool:
 def _create(
     group: "dist.distributed_c10d._DistributedBackendOptions", _tuning: object
 ) -> "dist.distributed_c10d.C10DBackend":
-    gloo = dist.ProcessGroupGloo(group.store, group.group_rank, group.group_size, group.timeout)
     global_ranks = group.global_ranks_in_group or list(range(group.group_size))
+    if dry.plays_lone_rank():
+        return _C.lone_hccl_backend(group.group_rank, global_ranks, group.timeout)
+    gloo = dist.ProcessGroupGloo(group.store, group.group_rank, group.group_size, group.timeout)
     return _C.hccl_backend(gloo, global_ranks, group.timeout)
 
 

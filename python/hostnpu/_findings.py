@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from hostnpu._autoload import observer
 
-KINDS = ("race", "chip", "precision", "fallback", "slow", "untested")
+KINDS = ("race", "chip", "precision", "fallback", "slow", "untested", "assumed")
 """Gravest first."""
 
 Place = tuple[str | None, int | None, str | None, int | None]
@@ -14,7 +14,7 @@ Place = tuple[str | None, int | None, str | None, int | None]
 
 
 class _Fields(NamedTuple):
-    kind: Literal["chip", "race", "fallback", "precision", "untested", "slow"]
+    kind: Literal["chip", "race", "fallback", "precision", "untested", "slow", "assumed"]
     message: str
     file: str | None
     """The innermost frame of the user's own code, or else of an installed package."""

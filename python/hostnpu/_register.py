@@ -1,6 +1,7 @@
 """All that loading the backend changes in PyTorch's Python side."""
 
 import atexit
+import contextlib
 import enum
 import functools
 import sys
@@ -9,7 +10,8 @@ import torch
 import torch._tensor_str
 from torch.utils.dlpack import DLDeviceType
 
-from hostnpu import _C, _checkpoints, _compile, _distributed, _watch, npu
+from hostnpu import _C, _checkpoints, _compile, _distributed, _watch, dry, npu
+from hostnpu._sdk import SdkError
 
 
 def register() -> None:
@@ -31,6 +33,10 @@ def register() -> None:
     _keep_formats_in_deep_copies()
     _follow_the_deterministic_fill()
     _name_the_dlpack_device()
+    # A bad setting is reported when the device is first used, and the variable may be set by then.
+    with contextlib.suppress(SdkError):
+        dry.start()
+    npu._lazy_call(dry.start)
 
 
 def _swap_bytes_on_the_host() -> None:

@@ -40,6 +40,12 @@ def numerics() -> str:
     return NUMERICS[card.value]
 
 
+def is_dry() -> bool:
+    dry = ctypes.c_bool()
+    _sdk.call("hostnpuIsDryRun", ctypes.byref(dry))
+    return dry.value
+
+
 def checked_numerics(option: str, name: str) -> str:
     if (chosen := _unquoted(name).lower()) not in NUMERICS:
         raise ValueError(f"{option} is {name!r}; it accepts {' or '.join(NUMERICS)}")

@@ -2,14 +2,16 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from hostnpu import _settings, vendor
+from hostnpu import _settings, dry, vendor
 from hostnpu._sdk import SdkError
+from hostnpu.dry import launcher, pytest_check
 from hostnpu.report import gate
 from hostnpu.report.model import KINDS, checked_kinds
 from hostnpu.report.pytest_watcher import FATAL_KINDS, Watcher
@@ -18,8 +20,13 @@ from hostnpu_standin import extras
 _GATE = pytest.StashKey[gate.Gate]()
 _SWITCHES = {
     "npu_strict": "fail as the card would",
-    "npu_fail_on_findings": "fail each test that has a finding, other than a slow one",
+    "npu_fail_on_findings": "fail each test that has a finding, other than a slow or assumed one",
+    "npu_dry": "skip large computations, and fail the tests that do not fit",
     "npu_vendor": "run the vendor's own torch_npu, if installed",
+}
+_RANKS = {
+    "npu_ranks": "in a dry run: play one rank of a job of this size",
+    "npu_rank": "the rank to play (default: 0)",
 }
 _MARKERS = [
     "npu_chips(*chips): run only on these socs or families",
@@ -42,6 +49,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     purpose = "KIND[:TEXT]: never warn of these findings or fail for them"
     group.addoption("--npu-excuse", action="append", help=purpose)
     parser.addini("npu_excuse", purpose, type="linelist")
+    for name, purpose in _RANKS.items():
+        group.addoption("--" + name.replace("_", "-"), help=purpose)
+        parser.addini(name, purpose)
     add = group.addoption
     add("--npu-fail-on", action="append", metavar="KINDS", help="fail for these kinds: race,chip")
     add("--npu-baseline", type=Path, metavar="FILE", help="fail for no finding that this file has")
@@ -62,6 +72,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         with _usage_errors():
             vendor.switch_on()
     with _usage_errors():
+        _set_up_dry_run(early_config, options)
         early_config.stash[_GATE] = _gate(early_config, options)
         if listed := options["npu_extras"] or early_config.getini("npu_extras"):
             extras.switch_on("--npu-extras", listed)
@@ -107,6 +118,26 @@ def _usage_errors() -> Iterator[None]:
         yield
     except (SdkError, ValueError) as error:
         raise pytest.UsageError(str(error)) from None
+
+
+def _set_up_dry_run(config: pytest.Config, options: dict[str, Any]) -> None:
+    numbers = []
+    for name in _RANKS:
+        given = (options[name] or config.getini(name)).strip()
+        if given and not given.removeprefix("-").isdecimal():
+            raise ValueError(f"--{name.replace('_', '-')} is {given!r}; it must be a whole number")
+        numbers.append(int(given) if given else None)
+    asked = options["npu_dry"] or config.getini("npu_dry")
+    if not (asked or os.environ.get(dry.VARIABLE) or numbers != [None, None]):
+        return
+    os.environ.update(launcher.switch_on(asked, numbers[0], numbers[1], "--npu-"))
+    if not _settings.is_dry():
+        return
+    if options["npu_vendor"] or config.getini("npu_vendor"):
+        raise ValueError("a dry run needs hostnpu's allocator, so it does not go with --npu-vendor")
+    config.pluginmanager.register(pytest_check, "hostnpu-dry")
+    if "hostnpu._C" in sys.modules:  # Another plugin has imported PyTorch already.
+        dry.start()
 
 
 def _gate(config: pytest.Config, options: dict[str, Any]) -> gate.Gate:

@@ -10,6 +10,7 @@ from typing import Any
 
 from hostnpu import _settings, vendor
 from hostnpu._sdk import SdkError
+from hostnpu.dry import launcher
 from hostnpu.report import VALUES_VARIABLE, files, gate, rank, records, text
 from hostnpu.report.baseline import Baseline
 from hostnpu.report.model import (
@@ -21,6 +22,7 @@ from hostnpu.report.model import (
     all_findings,
     checked_kinds,
     describe_settings,
+    fits_of,
     new_ones,
 )
 from hostnpu.report.native import is_native
@@ -29,6 +31,7 @@ from hostnpu.report.supervisor import Supervisor
 from hostnpu_standin import EXTRAS, extras
 
 FINDINGS_STATUS = 3
+DOES_NOT_FIT_STATUS = 4
 DEFAULT_TOLERANCE = 1e-3
 
 
@@ -59,6 +62,9 @@ def add_parser(subparsers: Any) -> None:
         default=DEFAULT_TOLERANCE,
         help="by how much of their size two results may differ in that (default: %(default)s)",
     )
+    add("--dry", action="store_true", help="skip large computations, and say whether the job fits")
+    add("--ranks", type=int, metavar="N", help="with --dry: play one rank of a job of this size")
+    add("--rank", type=int, metavar="R", help="the rank to play (default: 0)")
     add("--vendor", action="store_true", help="run the vendor's own torch_npu, if installed")
     add(
         "--extras",
@@ -98,6 +104,7 @@ def add_parser(subparsers: Any) -> None:
 def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     try:
         command = _command(arguments)
+        lone_rank = _dry_run(arguments, command)
         fatal_kinds, baseline = _gate(arguments)
         numerics = _numerics(arguments)
         if is_native(command[0]):
@@ -118,7 +125,13 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     with Supervisor() as supervisor:
         for asked in planned:
             settings = {"HOSTNPU": "0" if arguments.vendor else "1", "HOSTNPU_CHIP": asked["chip"]}
+            settings |= lone_rank
             runs = _run_each(supervisor, command, settings, asked, numerics, arguments.tolerance)
+            for done in runs:
+                done["dry"] = _settings.is_dry() or any(
+                    "fits" in each for each in done["processes"]
+                )
+                done["ranks"] = arguments.ranks
             report["runs"] += runs
             for record in (record for done in runs for record in done["processes"]):
                 doubts += records.departures(asked, record["settings"], bool(arguments.chip))
@@ -137,6 +150,8 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         return failures[0]
     if any(problems):
         return 2
+    if not all(fit["fits"] for done in report["runs"] for fit in fits_of(done)):
+        return DOES_NOT_FIT_STATUS
     found = {finding["kind"] for finding in new_ones(all_findings(report))}
     if fatal := sorted(found & fatal_kinds):
         sys.stderr.write(f"hostnpu run: failing for findings of kind {', '.join(fatal)}\n")
@@ -144,6 +159,18 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     for doubt in dict.fromkeys(doubts):
         sys.stderr.write(f"hostnpu run: {'failing because ' if is_gate else ''}{doubt}\n")
     return FINDINGS_STATUS if fatal or (is_gate and doubts) else 0
+
+
+def _dry_run(arguments: argparse.Namespace, command: list[str]) -> dict[str, str]:
+    variables = launcher.switch_on(arguments.dry, arguments.ranks, arguments.rank, "--")
+    if not _settings.is_dry():
+        return variables
+    if arguments.vendor or is_native(command[0]):
+        other = "--vendor" if arguments.vendor else "a native program"
+        raise ValueError(f"a dry run needs hostnpu's allocator, so it does not go with {other}")
+    if len(set(arguments.numerics or ())) > 1:
+        raise ValueError("a dry run has no values to compare; choose one kind of numerics")
+    return variables
 
 
 def _gate(arguments: argparse.Namespace) -> gate.Gate:

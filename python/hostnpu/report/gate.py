@@ -8,7 +8,7 @@ from hostnpu._findings import KINDS
 from hostnpu.report import project
 from hostnpu.report.baseline import Baseline
 
-UNNAMED_KINDS = frozenset(KINDS) - {"slow"}
+UNNAMED_KINDS = frozenset(KINDS) - {"slow", "assumed"}
 """Those that a gate fails on if it names none. A kind that is added later never joins them."""
 
 
@@ -37,6 +37,8 @@ def set_up(
         )
     if update_baseline and not _settings.read().check:
         raise ValueError("cannot update the baseline, because HOSTNPU_CHECK=0 records no findings")
+    if update_baseline and _settings.is_dry():
+        raise ValueError("cannot update the baseline in a dry run, which misses some findings")
     return Gate(
         kinds=kinds | UNNAMED_KINDS if fail_on_findings else kinds,
         baseline=Baseline(path, update_baseline) if path else None,

@@ -8,6 +8,7 @@ KINDS = {
     "fallback": "A card has no kernel for this. It waits, and computes on the CPU.",
     "slow": "It works on a card, but on a path that is known to be slow or to need much memory.",
     "untested": "No source shows that this dtype works. It may work all the same.",
+    "assumed": "A dry run did not compute what the program needed here, and made something up.",
 }
 
 WORDS = {

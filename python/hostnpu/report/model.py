@@ -91,12 +91,54 @@ class Settings(TypedDict):
     card_capacity: int
 
 
+class Origin(_Called):
+    """Where memory was allocated."""
+
+    node: str
+    """The autograd node that was running, or nothing."""
+
+
+class Tensors(Origin):
+    """Blocks of one size and use, from one place."""
+
+    use: str
+    count: int
+    bytes: int
+    """Of each."""
+
+
+class Fit(TypedDict):
+    """The answer of a dry run, for one device."""
+
+    device: int
+    fits: bool
+    offered: int
+    needed: int
+    """The most that was reserved at any time."""
+    allocated: int
+    """This and the rest are of the peak: the moment with the most allocated."""
+    reserved: int
+    origin: Origin
+    uses: dict[str, int]
+    largest: list[Tensors]
+
+
+class Traffic(TypedDict):
+    name: str
+    calls: int
+    bytes: int
+    largest: int
+
+
 class _NewerFields(TypedDict, total=False):
     """Reports that are already stored may lack these."""
 
     settings: Settings
     waits: list[Wait]
     steps: Steps
+    fits: list[Fit]
+    """This and the next are only in a dry run."""
+    collectives: list[Traffic]
 
 
 class Record(_NewerFields):
@@ -124,6 +166,9 @@ class Parting(Line):
 
 
 class _NewerRunFields(TypedDict, total=False):
+    dry: bool
+    ranks: int | None
+    """The size of the job, if one process played one of its ranks."""
     numerics: str
     parting: Parting | None
     """Only in a run that was compared."""
@@ -148,6 +193,14 @@ class Report(TypedDict):
 
 def findings_of(run: Run) -> list[Finding]:
     return [finding for record in run["processes"] for finding in record["findings"]]
+
+
+def fits_of(run: Run) -> list[Fit]:
+    return [fit for record in run["processes"] for fit in record.get("fits", ())]
+
+
+def is_dry(report: Report) -> bool:
+    return any(run.get("dry") for run in report["runs"])
 
 
 def all_findings(report: Report) -> list[Finding]:

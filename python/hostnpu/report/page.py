@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Callable
 
-from hostnpu.report import glossary, page_advice, page_runs
+from hostnpu.report import glossary, page_advice, page_fit, page_runs
 from hostnpu.report.markup import Markup, tag
-from hostnpu.report.model import Report
+from hostnpu.report.model import Report, is_dry
 from hostnpu.report.page_style import STYLE
 
 META = Markup(
@@ -16,7 +16,8 @@ META = Markup(
 
 
 def _command(report: Report) -> Markup:
-    return tag("p", "hostnpu report of ", tag("code", shlex.join(report["command"])))
+    kind = "dry run" if is_dry(report) else "report"
+    return tag("p", f"hostnpu {kind} of ", tag("code", shlex.join(report["command"])))
 
 
 def _words(_report: Report) -> Markup:
@@ -34,6 +35,7 @@ SECTIONS: tuple[Callable[[Report], str], ...] = (
     _command,
     page_advice.headline,
     page_runs.comparison,
+    page_fit.answer,
     page_advice.changes,
     page_advice.waits,
     page_runs.runs,
@@ -42,7 +44,7 @@ SECTIONS: tuple[Callable[[Report], str], ...] = (
 
 
 def render(report: Report) -> str:
-    title = tag("title", f"hostnpu: {shlex.join(report['command'])}")
+    title = tag("title", f"hostnpu{' dry run' * is_dry(report)}: {shlex.join(report['command'])}")
     head = tag("head", META, title, tag("style", Markup(STYLE)))
     body = tag("body", *(section(report) for section in SECTIONS))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"

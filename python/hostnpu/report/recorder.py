@@ -15,8 +15,9 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import hostnpu
-from hostnpu import _findings, report
+from hostnpu import _findings, _settings, report, vendor
 from hostnpu._autoload import observer
+from hostnpu._text import size
 from hostnpu.report.model import (
     MEMORY_SAMPLES,
     Memory,
@@ -30,6 +31,7 @@ from hostnpu.report.tally import Tally
 
 # Often enough that a trace never fills up, and a crash loses little.
 PERIOD_SECONDS = 0.5
+PROGRESS_SECONDS = 10.0
 
 
 def _uncaught_error() -> str | None:
@@ -54,6 +56,7 @@ class Recorder:
         self._complete = False
         self._tally = Tally()
         self._steps = StepLog()
+        self._next_progress = PROGRESS_SECONDS
         self._trace = hostnpu.Trace()
         hostnpu.record_memory_history(MEMORY_SAMPLES)
 
@@ -92,8 +95,21 @@ class Recorder:
             self._complete = complete
             self._count_launches()
             partial = self._path.with_suffix(".partial")
-            partial.write_text(json.dumps(self._record()))
+            record = self._record()
+            partial.write_text(json.dumps(record))
             partial.replace(self._path)
+            if "fits" in record and not complete:
+                self._show_progress(record)
+
+    def _show_progress(self, record: Record) -> None:
+        if record["seconds"] < self._next_progress:
+            return
+        self._next_progress = record["seconds"] + PROGRESS_SECONDS
+        peak = max((fit["needed"] for fit in record["fits"]), default=0)
+        sys.stderr.write(
+            f"hostnpu: dry run, {record['seconds']:.0f} s: {sum(record['launches'].values()):,} "
+            f"launches, {record['steps']['count']:,} steps, at most {size(peak)} reserved\n"
+        )
 
     def _seconds(self, time_ns: int) -> float:
         return max(time_ns - self._start_ns, 0) / 1e9
@@ -105,7 +121,7 @@ class Recorder:
 
     def _record(self) -> Record:
         findings, dropped = _findings.ledger()
-        return Record(
+        record = Record(
             settings=describe_settings(),
             rank=report.rank(),
             pid=self._pid,
@@ -121,6 +137,13 @@ class Recorder:
             streams=self._tally.streams(),
             memory=[use for use in map(self._memory, range(torch.npu.device_count())) if use],
         )
+        if _settings.is_dry() and not vendor.is_on():
+            from hostnpu.dry import answer
+
+            ran_out = "OutOfMemoryError" in (record["error"] or "").partition(":")[0]
+            record["fits"] = [answer.fit(use, ran_out) for use in record["memory"]]
+            record["collectives"] = answer.collectives()
+        return record
 
     def _memory(self, device: int) -> Memory | None:
         """From the history, which keeps its peaks even if the script resets PyTorch's."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from hostnpu import _settings
 from hostnpu._text import printable
 from hostnpu.report import glossary, merging, text
 from hostnpu.report.baseline import entry_of
@@ -33,7 +34,7 @@ def render(findings: Iterable[Finding], folder: Path, script: str | None = None)
     ]
     shown = gravest_first(merging.summed(new_ones(findings)))
     run = {
-        "tool": {"driver": {"name": "hostnpu", "rules": rules}},
+        "tool": {"driver": {"name": "hostnpu" + " dry run" * _settings.is_dry(), "rules": rules}},
         "results": [_result(finding, root, script) for finding in shown],
     }
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1) + "\n"

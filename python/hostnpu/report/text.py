@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hostnpu._text import columns, printable, size
+from hostnpu.report import fit
 from hostnpu.report.model import (
     KINDS,
     Finding,
@@ -15,6 +16,7 @@ from hostnpu.report.model import (
     Run,
     Wait,
     findings_of,
+    fits_of,
     gravest_first,
     new_ones,
     sort_of,
@@ -59,6 +61,7 @@ def tally(findings: Sequence[Finding]) -> str:
 
 def title(run: Run) -> str:
     modes = ["strict"] * run["strict"] + ["card numerics"] * (run.get("numerics") == "card")
+    modes += ["dry run"] * run.get("dry", False)
     return f"{run['chip']} ({', '.join(modes)})" if modes else run["chip"]
 
 
@@ -74,7 +77,7 @@ def parting(run: Run) -> list[str]:
 def process_name(run: Run, record: Record) -> str | None:
     """None for the only process of a plain script."""
     if record["rank"] is not None:
-        return f"rank {record['rank']}"
+        return f"rank {record['rank']}" + (f" of {run['ranks']}" if run.get("ranks") else "")
     return f"process {record['pid']}" if len(run["processes"]) > 1 else None
 
 
@@ -93,6 +96,7 @@ def facts(run: Run, record: Record) -> list[str]:
         f"peak memory on npu:{use['device']}: {size(use['peak_allocated'])} allocated, "
         f"{size(use['peak_reserved'])} reserved, of {capacity}"
         for use in record["memory"]
+        if "fits" not in record
     ]
     if had := record.get("settings"):
         if (had["chip"], had["strict"]) != (run["chip"], run["strict"]):
@@ -114,7 +118,8 @@ def comparison(runs: Sequence[Run]) -> list[tuple[str, ...]]:
     for run in runs:
         peaks = [use["peak_reserved"] for record in run["processes"] for use in record["memory"]]
         grave = any(finding["kind"] in ("race", "chip") for finding in new_ones(findings_of(run)))
-        works = "no" if run["status"] else "see findings" if grave else "yes"
+        fails = run["status"] or not all(each["fits"] for each in fits_of(run))
+        works = "no" if fails else "see findings" if grave else "yes"
         memory = f"{size(max(peaks, default=0))} of {size(run['card_capacity'])}"
         rows.append((title(run), works, outcome(run), tally(findings_of(run)), memory))
     return rows
@@ -158,6 +163,9 @@ def _lines(report: Report) -> Iterator[str]:
             yield f"  findings: {tally(record['findings'])}"
             yield from (f"    {line}" for line in finding_lines(record["findings"]))
             yield from (f"  {line}" for line in [*facts(run, record), *_wait_lines(record)])
+            yield from (f"  {line}" for line in fit.lines(run, record))
+        if run.get("dry"):
+            yield f"  This was a dry run. {fit.CAVEAT}"
         yield from (f"  {line}" for line in parting(run))
     if len(report["runs"]) > 1:
         yield ""

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from hostnpu.report import merging, text
-from hostnpu.report.model import Report, new_ones
+from hostnpu.report import fit, merging, text
+from hostnpu.report.model import Report, is_dry, new_ones
 
 
 class Verdict(NamedTuple):
@@ -17,10 +17,25 @@ _BY_KINDS = (
     (("precision",), "doubtful", "A card may give other values"),
     (("fallback", "slow"), "doubtful", "No fault was found, but parts would be slow on a card"),
     (("untested",), "good", "No fault was found, but some dtypes are untested on a card"),
+    (("assumed",), "good", "No fault was found"),
 )
 
 
 def of(report: Report) -> Verdict:
+    found = _of_findings(report)
+    if not is_dry(report):
+        return found
+    answers = [(run, answer) for run in report["runs"] if (answer := fit.tightest(run))]
+    answers.sort(key=lambda pair: (pair[1]["fits"], not pair[0]["status"]))
+    if not answers or (answers[0][1]["fits"] and answers[0][0]["status"]):
+        return found._replace(headline=f"Dry run: {found.headline}")
+    run, answer = answers[0]
+    detail = f"{fit.CAVEAT} {found.headline}. {found.detail}"
+    level = found.level if answer["fits"] else "bad"
+    return Verdict(level, f"Dry run on {run['chip']}. {fit.verdict(answer, finished=True)}", detail)
+
+
+def _of_findings(report: Report) -> Verdict:
     runs = report["runs"]
     records = [record for run in runs for record in run["processes"]]
     findings = [merged.finding for merged in merging.findings(runs)]
