@@ -2,7 +2,7 @@
 
 import linecache
 from collections.abc import Iterable
-from typing import Any, TypedDict
+from typing import TypedDict, cast
 
 import hostnpu
 from hostnpu import _settings
@@ -241,15 +241,15 @@ def line_at(file: str | None, line: int | None) -> Line:
     return Line(file=file, line=line, source=linecache.getline(file or "", line or 0).strip())
 
 
-def _both_lines(item: hostnpu.Finding | hostnpu.Wait) -> Any:
+def _both_lines(item: hostnpu.Finding | hostnpu.Wait) -> dict[str, object]:
     library = line_at(item.library_file, item.library_line) if item.library_file else None
     return {**line_at(item.file, item.line), "library": library}
 
 
 def describe(finding: hostnpu.Finding) -> Finding:
-    lines = _both_lines(finding)
-    return Finding(kind=finding.kind, message=finding.message, **lines, count=finding.count)
+    own = {"kind": finding.kind, "message": finding.message}
+    return cast(Finding, {**own, **_both_lines(finding), "count": finding.count})
 
 
 def describe_wait(wait: hostnpu.Wait) -> Wait:
-    return Wait(**_both_lines(wait), count=wait.count)
+    return cast(Wait, {**_both_lines(wait), "count": wait.count})
