@@ -172,6 +172,7 @@ OBSERVER = """<!doctype html><body><script>
 function observe(frame) {
   const view = frame.contentWindow, page = view.document;
   const all = (selector) => [...page.querySelectorAll(selector)];
+  for (const folded of all("details")) folded.open = true;
   const boxes = (selector) => all(selector).map((each) => each.getBoundingClientRect());
   document.body.textContent = JSON.stringify({
     tags: all("*").map((each) => each.localName),
