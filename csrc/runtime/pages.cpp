@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "runtime/arena.h"
+#include "runtime/host_memory.h"
 #include "runtime/limits.h"
 
 namespace hostnpu::runtime {

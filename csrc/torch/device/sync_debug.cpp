@@ -25,7 +25,9 @@ void warn_or_fail_for_wait() {
   constexpr const char* kMessage = "called a synchronizing NPU operation";
   const SyncDebugMode mode = sync_debug_mode();
   TORCH_CHECK(mode != SyncDebugMode::Error, kMessage);
-  if (mode == SyncDebugMode::Warn) TORCH_WARN(kMessage);
+  if (mode == SyncDebugMode::Warn) {
+    TORCH_WARN(kMessage);
+  }
 }
 
 }  // namespace hostnpu::backend

@@ -9,6 +9,7 @@
 #include "torch/host/assumed.h"
 #include "torch/host/queued.h"
 #include "torch/host/roles.h"
+#include "torch/rules/boxed_tensors.h"
 #include "torch/rules/schema.h"
 
 namespace hostnpu::backend {

@@ -29,6 +29,8 @@ SHOWN_WAITS = 3
 
 def outcome(run: Run) -> str:
     status = run["status"]
+    if not status and (fits := fits_of(run)):
+        return "it fits" if all(each["fits"] for each in fits) else "it does not fit"
     if status - 128 in signal.valid_signals():
         return f"ended by signal {status - 128} ({signal.strsignal(status - 128)})"
     return f"exit status {status}"
@@ -160,10 +162,10 @@ def _lines(report: Report) -> Iterator[str]:
         for record in run["processes"]:
             if name := process_name(run, record):
                 yield f" {name}:"
+            yield from (f"  {line}" for line in fit.lines(run, record))
             yield f"  findings: {tally(record['findings'])}"
             yield from (f"    {line}" for line in finding_lines(record["findings"]))
             yield from (f"  {line}" for line in [*facts(run, record), *_wait_lines(record)])
-            yield from (f"  {line}" for line in fit.lines(run, record))
         if run.get("dry"):
             yield f"  This was a dry run. {fit.CAVEAT}"
         yield from (f"  {line}" for line in parting(run))

@@ -1,4 +1,4 @@
-"""python vision_job.py CASE... runs diffusers or torchvision on npu, and writes CASE.pt for each."""
+"""python vision_job.py CASE... runs diffusers or torchvision, and writes CASE.pt for each."""
 
 import sys
 

@@ -11,6 +11,7 @@ import pytest
 import safetensors.torch
 import torch
 
+from hostnpu.dry import checkpoints
 from support import run_fresh
 from support.processes import resident_bytes
 
@@ -87,3 +88,18 @@ def test_loading_safetensors_does_not_hold_them(tmp_path):
     weights = loaded["w"].to("npu", torch.float32)
     assert torch.npu.memory_allocated() >= weights.nbytes == 2 * size
     assert resident_bytes() - before < size / 40
+
+
+@pytest.mark.fresh(dry=1)
+def test_nothing_is_left_to_load_or_to_resume_from(tmp_path):
+    values = torch.ones(3, device="npu")
+    (tmp_path / "dry-run.checkpoint-3").mkdir()
+    (tmp_path / "checkpoint-3/step3").mkdir(parents=True)
+    (tmp_path / "checkpoint-3/log.txt").write_text("kept")
+    WRITERS["replace"](values, tmp_path / "checkpoint-3/step3/model.pt")
+    torch.save(values, tmp_path / "last.pt")
+    with pytest.raises(RuntimeError, match=r"last.pt.*a dry run saves nothing"):
+        torch.load(tmp_path / "last.pt")
+    checkpoints.clear_away()
+    left = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")}
+    assert left == {f"dry-run.checkpoint-3{part}" for part in ("", "/log.txt", "/step3")}
