@@ -14,6 +14,7 @@ ALLOWED = {
     "api": {"base", "kernels", "runtime", "ops", "bridge", "C headers"},
     "api/include": {"C headers"},
     "torch": {"C headers", "PyTorch"},
+    "torch/aclnn": {"bridge", "C headers", "torch", "PyTorch"},
     "torch/rules": {"bridge", "C headers", "torch", "PyTorch"},
     "torch/programs": {"bridge", "C headers", "torch", "PyTorch"},
     "python": {"C headers", "torch", "PyTorch", "Python"},

@@ -12,6 +12,7 @@
 #include "aclnnop/aclnn_mul.h"
 #include "aclnnop/aclnn_softmax.h"
 #include "calls.h"
+#include "hostnpu/operators.h"
 #include "support/fixtures.h"
 
 namespace hostnpu::test {
@@ -324,6 +325,10 @@ const std::vector<Program::Action>& Program::actions() {
       CALL(aclnnSoftmax(p.any_address(), p.number(), p.pick(kExecutor), p.stream())),
       CALL(aclnnCat(nullptr, 0, p.pick(kExecutor), p.stream())),
       CALL(aclSetAclOpExecutorRepeatable(p.pick(kExecutor))),
+      CALL(hostnpuRelaunchExecutor(
+          p.any_address(), p.number(), p.pick(kExecutor),
+          (std::array<const void*, 3>{p.pick(kMemory), p.pick(kMemory), p.address()}.data()),
+          p.below(4), p.stream(), p.result())),
       CALL(aclDestroyAclOpExecutor(p.pick(kExecutor))),
       CALL(aclSetTensorAddr(p.pick(kExecutor), p.number(), p.pick(kTensor), p.pick(kMemory))),
       CALL(aclSetOutputTensorAddr(p.pick(kExecutor), p.number(), p.pick(kTensor), p.address())),

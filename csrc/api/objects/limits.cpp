@@ -42,13 +42,15 @@ bridge::Fact fact_of(const Arguments& given, int index) {
 
 void set_tolerance(bool tolerates) { tolerates_limits = tolerates; }
 
-std::optional<ops::Plan> apply_limits(size_t number, const Arguments& given) {
+BrokenLimits apply_limits(size_t number, const Arguments& given) {
+  BrokenLimits broken;
   for (const bridge::Limit& limit : kLimits[number]) {
     const runtime::Chip& chip = runtime::current_chip();
     if (!limit.holds_on(chip.family->name)) continue;
     const auto facts =
         limit.broken.gather([&](const auto& each) { return fact_of(given, each.position); });
     if (!limit.broken.test(facts)) continue;
+    broken.any = true;
     std::string reason = limit.explain(facts, chip.soc);
     if (limit.finding && tolerates_limits && !runtime::settings().strict) {
       runtime::report_finding(runtime::FindingKind::Chip, concat(given.op().name, ": ", reason));
@@ -56,10 +58,11 @@ std::optional<ops::Plan> apply_limits(size_t number, const Arguments& given) {
     }
     if (limit.status != 0) fail(Status{limit.status}, reason);
     if (limit.fault == 0) ops::refuse(reason);
-    return ops::Plan([status = Status{limit.fault}, reason = std::move(reason)](
-                         const ops::Memory& /*memory*/) { fail(status, reason); });
+    broken.fault.emplace([status = Status{limit.fault}, reason = std::move(reason)](
+                             const ops::Memory& /*memory*/) { fail(status, reason); });
+    break;
   }
-  return std::nullopt;
+  return broken;
 }
 
 }  // namespace hostnpu::api

@@ -9,8 +9,13 @@ namespace hostnpu::api {
 // By the operator's number. Generated from the rows.
 extern const std::span<const bridge::Limit> kLimits[];
 
-// Refuses a call that a card does. For one on which its kernel faults, gives a plan that does so.
-std::optional<ops::Plan> apply_limits(size_t number, const Arguments& given);
+struct BrokenLimits {
+  bool any = false;
+  std::optional<ops::Plan> fault;  // For a call on which a card's kernel faults. It does so too.
+};
+
+// Refuses a call that a card does.
+BrokenLimits apply_limits(size_t number, const Arguments& given);
 
 // As hostnpuTolerateLimits.
 void set_tolerance(bool tolerates);

@@ -1,5 +1,7 @@
 #include "api/objects/objects.h"
 
+#include "runtime/overflow.h"
+
 namespace hostnpu::api {
 
 constinit decltype(tensors) tensors{1, "aclTensor"};
@@ -10,6 +12,8 @@ constinit decltype(bool_arrays) bool_arrays{5, "aclBoolArray"};
 constinit decltype(tensor_lists) tensor_lists{6, "aclTensorList"};
 constinit decltype(scalar_lists) scalar_lists{7, "aclScalarList"};
 constinit decltype(executors) executors{8, "aclOpExecutor"};
+
+Conditions Conditions::now() { return {&runtime::settings(), runtime::saturates()}; }
 
 void Executor::place(size_t slot, const void* data) {
   runtime::Operand& operand = task.operands[slot];

@@ -9,6 +9,7 @@
 #include "api/objects/object_table.h"
 #include "ops/operator.h"
 #include "ops/plan.h"
+#include "runtime/settings.h"
 #include "runtime/task.h"
 
 namespace hostnpu::api {
@@ -27,6 +28,15 @@ struct TensorObject {
   std::shared_ptr<const ops::ResultShape> result_shape;
 };
 
+// All that a plan may depend on besides its arguments.
+struct Conditions {
+  const runtime::Settings* settings;
+  bool saturates;
+
+  static Conditions now();
+  bool operator==(const Conditions&) const = default;
+};
+
 // Holds copies, since a caller may destroy its descriptors once the first phase has returned.
 struct Executor {
   const ops::Operator* op;
@@ -34,6 +44,9 @@ struct Executor {
   std::vector<int64_t> first_bytes;  // By slot: from tensorData to the operand's address.
   bool repeatable;
   bool has_new_addresses;
+  // Under which a first phase would give this very task for tensors that lie elsewhere and apart.
+  // Empty if there are none.
+  std::optional<Conditions> reusable_under;
 
   // Only for the first phase. They are here so that a reused executor allocates nothing.
   std::vector<TensorObject*> descriptors;  // By slot.

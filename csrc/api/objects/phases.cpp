@@ -6,6 +6,7 @@
 #include "api/objects/aliasing.h"
 #include "api/objects/host_route.h"
 #include "api/objects/limits.h"
+#include "api/objects/plan_key.h"
 #include "ops/checks.h"
 #include "ops/narrowing.h"
 #include "runtime/deferred_error.h"
@@ -89,7 +90,7 @@ void prepare(Executor& executor, size_t number, const hostnpuArgument* given, Ro
   const ops::Operator& op = ops::all_operators()[number];
   const Arguments arguments(op, given, executor, route);
   const Planner planner = route == Route::Kernel ? kPlanners[number] : plan_on_host;
-  std::optional<ops::Plan> fault = apply_limits(number, arguments);
+  auto [breaks_limit, fault] = apply_limits(number, arguments);
   auto body = std::make_shared<PlanBody>(fault ? std::move(*fault) : planner(arguments));
   runtime::Task& task = executor.task;
   for (const int slot : body->plan().only_read_slots()) {
@@ -107,13 +108,12 @@ void prepare(Executor& executor, size_t number, const hostnpuArgument* given, Ro
   task.name = op.name;
   task.kind = runtime::TaskKind::Operator;
   task.on_host_route = route == Route::Host;
-  task.planned_at = runtime::has_queue_threads() ? runtime::source_of_call() : nullptr;
   task.workspace_bytes = body->plan().workspace_bytes();
   if (runtime::saturates() && can_overflow(op, task.operands)) body->watch_overflow(task);
+  const bool is_reusable =
+      !breaks_limit && body->copied_inputs().empty() && body->plan().resized().empty();
+  executor.reusable_under = is_reusable ? std::optional(Conditions::now()) : std::nullopt;
   task.body = std::move(body);
-  executor.op = &op;
-  executor.repeatable = false;
-  executor.has_new_addresses = false;
 }
 
 // Our kernel serves a call if it can, and otherwise the host program does.
@@ -130,6 +130,63 @@ void prepare(Executor& executor, size_t number, const hostnpuArgument* given) {
   prepare(executor, number, given, Route::Host);
 }
 
+// Gives each operand the tensorData `data_of(slot)`. False if the plan does not suit those.
+template <class DataOf>
+bool relocate(Executor& executor, const DataOf& data_of) {
+  try {
+    for (size_t slot = 0; slot < executor.task.operands.size(); ++slot) {
+      executor.place(slot, data_of(slot));
+    }
+    const auto& body = static_cast<const PlanBody&>(*executor.task.body);
+    return endangered_inputs(executor, body.plan()).empty();
+  } catch (const Error&) {
+    return false;  // A first phase will refuse them in its own words.
+  }
+}
+
+bool reuse(const runtime::Task& known, Executor& executor) {
+  runtime::Task& task = executor.task;
+  task.name = known.name;
+  task.kind = known.kind;
+  task.body = known.body;
+  task.workspace_bytes = known.workspace_bytes;
+  task.on_host_route = known.on_host_route;
+  task.operands.clear();
+  for (const runtime::Operand& operand : known.operands) task.operands.push_back(operand);
+  executor.first_bytes.clear();
+  for (const TensorObject* tensor : executor.descriptors) {
+    executor.first_bytes.push_back(tensor->offset * bits_of(tensor->dtype) / 8);
+  }
+  return relocate(executor, [&](size_t slot) { return executor.descriptors[slot]->data; });
+}
+
+void look_up_or_prepare(Executor& executor, size_t number, const hostnpuArgument* given) {
+  bridge::CallKey key;
+  describe_call(ops::all_operators()[number], given, executor, key);
+  const Conditions conditions = Conditions::now();
+  key.add_address(conditions.settings);
+  key.add(conditions.saturates ? 1 : 0);
+  auto* const cache = key.is_complete() ? bridge::CallCache<runtime::Task>::of_thread() : nullptr;
+  const runtime::Task* const known = cache != nullptr ? cache->find(key) : nullptr;
+  if (known != nullptr && reuse(*known, executor)) {
+    executor.reusable_under = conditions;
+    return;
+  }
+  prepare(executor, number, given);
+  if (cache != nullptr && executor.reusable_under == conditions) cache->keep(key, executor.task);
+}
+
+void check_workspace(const Executor& executor, const void* workspace, uint64_t size) {
+  const uint64_t needed = executor.task.workspace_bytes;
+  if (size < needed) {
+    ops::refuse("workspaceSize is ", size, ", but must be at least ", needed, '.');
+  }
+  if (needed > 0) {
+    require_pointer("workspace", workspace);
+    require_aligned("workspace", workspace, DType::Int64);
+  }
+}
+
 }  // namespace
 
 aclnnStatus first_phase(size_t number, const hostnpuArgument* given, uint64_t* workspace_size,
@@ -139,7 +196,11 @@ aclnnStatus first_phase(size_t number, const hostnpuArgument* given, uint64_t* w
     require_pointer("executor", executor);
     try {
       *executor = executors.create([&](Executor& object) {
-        prepare(object, number, given);
+        look_up_or_prepare(object, number, given);
+        object.op = &ops::all_operators()[number];
+        object.repeatable = false;
+        object.has_new_addresses = false;
+        object.task.planned_at = runtime::has_queue_threads() ? runtime::source_of_call() : nullptr;
         *workspace_size = object.task.workspace_bytes;
       });
     } catch (const Error& error) {
@@ -158,14 +219,7 @@ aclnnStatus second_phase(size_t number, void* workspace, uint64_t workspace_size
       ops::refuse("executor was made by ", object.op->first_phase, ", but must be made by ",
                   op.first_phase, '.');
     }
-    const uint64_t needed = object.task.workspace_bytes;
-    if (workspace_size < needed) {
-      ops::refuse("workspaceSize is ", workspace_size, ", but must be at least ", needed, '.');
-    }
-    if (needed > 0) {
-      require_pointer("workspace", workspace);
-      require_aligned("workspace", workspace, DType::Int64);
-    }
+    check_workspace(object, workspace, workspace_size);
     if (object.has_new_addresses) check_new_addresses(object);
     if (object.repeatable) {
       // Other threads may be launching it too, each with its own workspace.
@@ -178,6 +232,23 @@ aclnnStatus second_phase(size_t number, void* workspace, uint64_t workspace_size
     runtime::submit(stream, object.task);
     executors.destroy("executor", executor);
   });
+}
+
+bool relaunch(Executor& executor, std::span<const void* const> data, void* workspace,
+              uint64_t workspace_size, aclrtStream stream) {
+  runtime::Task& task = executor.task;
+  if (data.size() != task.operands.size()) {
+    ops::refuse("count is ", data.size(), ", but the executor has ", task.operands.size(),
+                " tensors.");
+  }
+  check_workspace(executor, workspace, workspace_size);
+  if (executor.reusable_under != Conditions::now()) return false;
+  executor.has_new_addresses = !relocate(executor, [&](size_t slot) { return data[slot]; });
+  if (executor.has_new_addresses) return false;
+  task.workspace = workspace;
+  task.planned_at = nullptr;
+  runtime::submit(stream, task);
+  return true;
 }
 
 }  // namespace hostnpu::api

@@ -15,4 +15,8 @@ aclnnStatus first_phase(size_t number, const hostnpuArgument* given, uint64_t* w
 aclnnStatus second_phase(size_t number, void* workspace, uint64_t workspace_size,
                          aclOpExecutor* executor, aclrtStream stream) noexcept;
 
+// As hostnpuRelaunchExecutor.
+bool relaunch(Executor& executor, std::span<const void* const> data, void* workspace,
+              uint64_t workspace_size, aclrtStream stream);
+
 }  // namespace hostnpu::api

@@ -50,3 +50,18 @@ aclnnStatus hostnpuLaunchExecutor(void* workspace, uint64_t workspaceSize, aclOp
   if (status != ACLNN_SUCCESS) return status;
   return api::second_phase(number, workspace, workspaceSize, executor, stream);
 }
+
+aclnnStatus hostnpuRelaunchExecutor(void* workspace, uint64_t workspaceSize,
+                                    aclOpExecutor* executor, const void* const* tensorData,
+                                    size_t count, aclrtStream stream, bool* launched) {
+  api::Executor* object = nullptr;
+  const aclnnStatus status = api::guarded(__func__, [&] {
+    object = &api::executors.get("executor", executor);
+    api::require_pointer("tensorData", tensorData);
+    api::require_pointer("launched", launched);
+  });
+  if (status != ACLNN_SUCCESS) return status;
+  return api::guarded(object->op->name, [&] {
+    *launched = api::relaunch(*object, {tensorData, count}, workspace, workspaceSize, stream);
+  });
+}

@@ -56,20 +56,6 @@ void launch_unrounded(const Op& binary, const Iterator& op, const Tensor& self, 
   if (!result.is_same(out)) copy_on_device(out, result);
 }
 
-// For contiguous operands of one shape and floating dtype the meta function has nothing to decide,
-// and would take a tenth of a small call's time.
-Tensor mul_alike(c10::ArrayRef<c10::IValue> arguments) {
-  const Tensor& a = arguments[0].toTensor();
-  const Tensor& b = arguments[1].toTensor();
-  if (a.is_cpu() || b.is_cpu() || a.scalar_type() != b.scalar_type() || !a.is_floating_point() ||
-      a.sizes() != b.sizes() || !a.is_contiguous() || !b.is_contiguous()) {
-    return {};
-  }
-  Tensor out = empty(a.sizes(), a.scalar_type(), a.device().index());
-  launch(ACLNN(Mul), a, b, out);
-  return out;
-}
-
 void mul(const Iterator& op, const Outputs& out, const Tensor& self, const Tensor& other) {
   static const bool has_muls = chip_has("aclnnMuls");
   if (other.is_cpu() && has_muls) {
@@ -157,7 +143,7 @@ void lerp(const Iterator& op, const Outputs& /*out*/, const Tensor& self, const 
 }
 
 const Registration kArithmetic([] {
-  structured<structured_mul_Tensor>({"mul.Tensor", "mul_.Tensor", "mul.out", mul_alike}, mul);
+  structured<structured_mul_Tensor>({"mul.Tensor", "mul_.Tensor", "mul.out"}, mul);
   native("mul_.Scalar", mul_by_number);
   structured<structured_div_Tensor>({"div.Tensor", "div_.Tensor", "div.out"}, div);
   structured<structured_add_Tensor>({"add.Tensor", "add_.Tensor", "add.out"}, add);

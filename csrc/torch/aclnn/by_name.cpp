@@ -97,9 +97,7 @@ void answer_as_its_row(const c10::OperatorHandle& op, torch::jit::Stack& stack) 
 
 const Registration kRowAnswer([] { register_answer("as_its_row", answer_as_its_row); });
 
-}  // namespace
-
-void launch_row(const Row& row, c10::ArrayRef<c10::IValue> arguments) {
+void pack_and_launch(const Row& row, c10::ArrayRef<c10::IValue> arguments) {
   const c10::DeviceIndex device = device_among(arguments);
   Packer pack(device);
   c10::SmallVector<hostnpuArgument, 16> packed;
@@ -111,8 +109,15 @@ void launch_row(const Row& row, c10::ArrayRef<c10::IValue> arguments) {
   planned.status = hostnpuGetWorkspaceSizeByName(row.name, packed.data(), packed.size(),
                                                  &planned.workspace_size, &planned.executor);
   hostnpuTolerateLimits(false);
+  detail::run(row.name, planned, hostnpuLaunchExecutor, device);
+}
+
+}  // namespace
+
+void launch_row(const Row& row, c10::ArrayRef<c10::IValue> arguments) {
   try {
-    detail::run(row.name, planned, hostnpuLaunchExecutor, device);
+    Results none;
+    repeat_or_run(&row, arguments, none, [&] { pack_and_launch(row, arguments); });
   } catch (const NotNative& gap) {
     C10_THROW_ERROR(NotImplementedError, gap.msg());
   }

@@ -1,4 +1,5 @@
 #include "torch/aclnn/copy.h"
+#include "torch/aclnn/repeat.h"
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
@@ -73,9 +74,7 @@ void conjugate(const at::Tensor& tensor) {
   launch(ACLNN(Neg), imaginary, imaginary);
 }
 
-}  // namespace
-
-void copy_on_device(const at::Tensor& destination, const at::Tensor& source) {
+void check_and_copy(const at::Tensor& destination, const at::Tensor& source) {
   at::assert_no_internal_overlap(destination);
   at::assert_no_partial_overlap(destination, source);
   if (source.sizes() != destination.sizes()) {
@@ -94,6 +93,15 @@ void copy_on_device(const at::Tensor& destination, const at::Tensor& source) {
     negate(destination);
   }
   if (source.is_conj() != destination.is_conj() && destination.is_complex()) conjugate(destination);
+}
+
+}  // namespace
+
+void copy_on_device(const at::Tensor& destination, const at::Tensor& source) {
+  static constexpr char kIdentity = 0;
+  Results none;
+  repeat_or_run(&kIdentity, {destination, source}, none,
+                [&] { check_and_copy(destination, source); });
 }
 
 at::Tensor converted(const at::Tensor& tensor, c10::ScalarType dtype, c10::Device device) {

@@ -1,7 +1,9 @@
 #include "torch/aclnn/launch.h"
 
+#include "torch/aclnn/repeat.h"
 #include "torch/client/status.h"
 #include "torch/device/allocator.h"
+#include "torch/device/effects.h"
 #include "torch/device/streams.h"
 #include "torch/tensor/extent.h"
 
@@ -50,6 +52,7 @@ List* create_list(const Values& values, const CreateItem& create_item,
 }
 
 [[noreturn]] void throw_refusal(const char* name, aclnnStatus status) {
+  note_effect();  // A kernel may go on with another launch.
   const char* recent = aclGetRecentErrMsg();
   const std::string_view messages = recent == nullptr ? "" : recent;
   const std::string_view newest = messages.substr(0, messages.find('\n'));
@@ -70,6 +73,7 @@ aclTensor* Describer::create(const Relabelled& view, bool written) {
               impl.device(), error_line(ErrorCode::OperatorType));
   device_ = impl.device().index();
   check_within_storage(view.tensor);
+  note_described(parameter_, storage, written);
   void* data = written ? storage.mutable_data() : const_cast<void*>(storage.data());
   return created(aclCreateTensor(view.sizes.data(), view.sizes.size(), view.dtype,
                                  view.strides.data(), view.offset, view.format, nullptr, 0, data),
@@ -137,16 +141,15 @@ Owned<aclFloatArray, aclDestroyFloatArray> Describer::operator()(c10::ArrayRef<f
 void run(const char* name, const Planned& planned, SecondPhase second_phase,
          c10::DeviceIndex device) {
   if (planned.status != ACLNN_SUCCESS) throw_refusal(name, planned.status);
+  const bool is_kept = offer_executor(name, planned.executor, planned.workspace_size, device);
   aclrtStream stream = nullptr;
   try {
     stream = current_stream(device);
-    // Freed as soon as the work is queued: its block is only reused later on the same stream.
-    const c10::DataPtr workspace =
-        planned.workspace_size == 0 ? c10::DataPtr() : allocate(planned.workspace_size, device);
-    if (workspace) label(workspace, Use::Workspace);
-    check(second_phase(workspace.get(), planned.workspace_size, planned.executor, stream), name);
+    check(second_phase(allocate_workspace(planned.workspace_size, device).get(),
+                       planned.workspace_size, planned.executor, stream),
+          name);
   } catch (...) {
-    aclDestroyAclOpExecutor(planned.executor);
+    if (!is_kept) aclDestroyAclOpExecutor(planned.executor);
     throw;
   }
   finish_launch(stream, name);

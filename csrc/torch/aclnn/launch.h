@@ -80,6 +80,9 @@ class Describer {
   Owned<aclScalarList, aclDestroyScalarList> operator()(c10::ArrayRef<c10::Scalar> scalars,
                                                         bool /*written*/);
 
+  // Says whose descriptors come next, since a call's arguments are evaluated in any order.
+  void start(size_t parameter) { parameter_ = parameter; }
+
   c10::DeviceIndex device() const { return device_; }
 
  private:
@@ -87,10 +90,12 @@ class Describer {
   aclTensor* create(const Relabelled& view, bool written);
 
   c10::DeviceIndex device_ = -1;
+  size_t parameter_ = 0;
 };
 
 template <class Parameter, class Argument>
-decltype(auto) describe(Describer& describer, const Argument& argument) {
+decltype(auto) describe(Describer& describer, [[maybe_unused]] size_t position,
+                        const Argument& argument) {
   if constexpr (std::is_same_v<Argument, c10::ScalarType>) {
     return to_acl(argument);
   } else if constexpr (std::is_same_v<Parameter, char*>) {
@@ -98,6 +103,7 @@ decltype(auto) describe(Describer& describer, const Argument& argument) {
   } else if constexpr (!std::is_pointer_v<Parameter> || std::is_null_pointer_v<Argument>) {
     return static_cast<Parameter>(argument);
   } else {
+    describer.start(position);
     return describer(argument, !std::is_const_v<std::remove_pointer_t<Parameter>>);
   }
 }
@@ -124,7 +130,7 @@ void launch(const Operator<aclnnStatus (*)(Parameters...)>& op, const Arguments&
   [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
     planned.status =
         op.first_phase(detail::describe<std::tuple_element_t<kIndex, std::tuple<Parameters...>>>(
-                           describer, arguments)...,
+                           describer, kIndex, arguments)...,
                        &planned.workspace_size, &planned.executor);
   }(std::index_sequence_for<Arguments...>{});
   detail::run(op.name, planned, op.second_phase, describer.device());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "torch/aclnn/launch.h"
+#include "torch/aclnn/repeat.h"
 #include "torch/client/status.h"
 
 namespace hostnpu::backend {
@@ -10,6 +11,7 @@ namespace hostnpu::backend {
 // which programs written for the CPU catch.
 template <class... Arguments>
 void launch_lookup(const Arguments&... arguments) {
+  detail::note_lookup();
   try {
     launch(arguments...);
   } catch (const KernelFault& fault) {

@@ -103,11 +103,12 @@ bool is_plain_operand(const Tensor& tensor) {
 
 // It has no derivative in PyTorch, so only plain operands can be one launch. The others, and
 // errors, decompose.
+bool is_one_launch(const Tensor& self, const Tensor& other) {
+  return is_plain_operand(self) && is_plain_operand(other) && self.dim() + other.dim() != 4 &&
+         self.scalar_type() == other.scalar_type() && self.size(-1) == other.size(-2);
+}
+
 Tensor whole_product(const Tensor& self, const Tensor& other) {
-  if (!is_plain_operand(self) || !is_plain_operand(other) || self.dim() + other.dim() == 4 ||
-      self.scalar_type() != other.scalar_type() || self.size(-1) != other.size(-2)) {
-    return at::native::matmul(self, other);
-  }
   c10::DimVector shape = at::infer_size_dimvector(self.sizes().slice(0, self.dim() - 2),
                                                   other.sizes().slice(0, other.dim() - 2));
   shape.append({self.size(-2), other.size(-1)});
@@ -127,10 +128,17 @@ Tensor matmul(const Tensor& self, const Tensor& other) {
   torch::jit::Stack stack{self, other};
   gate.pass(stack, Gate::Callee::Kernel, [&](Admission admission) {
     const InsideKernel inside;
-    const Tensor second = torch::jit::pop(stack).toTensor();
     const Tensor& first = stack[0].toTensor();
-    stack[0] =
-        admission.needs_host ? at::native::matmul(first, second) : whole_product(first, second);
+    const Tensor& second = stack[1].toTensor();
+    Results results;
+    if (admission.needs_host || !is_one_launch(first, second)) {
+      results.emplace_back(at::native::matmul(first, second));
+    } else {
+      repeat_or_run(&gate, stack, results,
+                    [&] { results.emplace_back(whole_product(first, second)); });
+    }
+    stack.pop_back();
+    stack[0] = std::move(results[0]);
   });
   return std::move(stack[0]).toTensor();
 }

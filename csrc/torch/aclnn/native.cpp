@@ -45,7 +45,7 @@ class GatedKernel final : public c10::OperatorKernel {
     Results results;
     try {
       const InsideKernel inside;
-      kernel_(arguments, results);
+      repeat_or_run(this, arguments, results, [&] { kernel_(arguments, results); });
     } catch (const NotNative&) {
       return run_on_host(op, keys, device, stack);
     }

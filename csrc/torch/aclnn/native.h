@@ -12,11 +12,11 @@
 #include <tuple>
 
 #include "torch/aclnn/launch.h"
+#include "torch/aclnn/repeat.h"
 
 namespace hostnpu::backend {
 
 // Appends the results for `arguments`, which are all of the schema's.
-using Results = c10::SmallVector<c10::IValue, 3>;
 using NativeKernel = std::function<void(c10::ArrayRef<c10::IValue> arguments, Results& results)>;
 
 // `name` is an aten operator with its overload, as in "mul.Tensor". Call it while the library

@@ -34,14 +34,7 @@ void detail::register_forms(const Forms& forms, size_t input_count,
                             const StructuredKernel& kernel) {
   const auto add = [&](const char* name, Form form) {
     if (name == nullptr) return;
-    const auto shortcut = forms.shortcut;
     register_kernel(name, [=](c10::ArrayRef<c10::IValue> arguments, Results& results) {
-      if (form == Form::Functional && shortcut != nullptr) {
-        if (at::Tensor result = shortcut(arguments); result.defined()) {
-          results.emplace_back(std::move(result));
-          return;
-        }
-      }
       Outputs outputs(form,
                       form == Form::InPlace ? arguments.slice(0, 1) : arguments.slice(input_count));
       kernel(arguments, outputs);

@@ -61,8 +61,6 @@ struct Forms {
   const char* functional;
   const char* in_place;
   const char* out;
-  // Tried first in the functional form: the result, or an undefined tensor to take the usual path.
-  at::Tensor (*shortcut)(c10::ArrayRef<c10::IValue> arguments) = nullptr;
 };
 
 namespace detail {

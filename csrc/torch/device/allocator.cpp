@@ -142,6 +142,13 @@ c10::DataPtr allocate(size_t bytes, c10::DeviceIndex device) {
   return memory;
 }
 
+c10::DataPtr allocate_workspace(size_t bytes, c10::DeviceIndex device) {
+  if (bytes == 0) return {};
+  c10::DataPtr workspace = allocate(bytes, device);
+  label(workspace, Use::Workspace);
+  return workspace;
+}
+
 c10::DataPtr allocate_swapped(size_t bytes, c10::DeviceIndex device) {
   bind_device(device);
   void* address = nullptr;

@@ -17,6 +17,9 @@ c10::Allocator* device_allocator(c10::DeviceIndex device = -1);
 // The same on a given device. No bytes give a null pointer. Throws c10::OutOfMemoryError.
 c10::DataPtr allocate(size_t bytes, c10::DeviceIndex device);
 
+// It may be freed as soon as its launch is queued: the block is only reused later on that stream.
+c10::DataPtr allocate_workspace(size_t bytes, c10::DeviceIndex device);
+
 // Keeps `memory`, once freed, from reuse until the work then queued on `stream` has run.
 void record_stream(const c10::DataPtr& memory, c10::Stream stream);
 

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "torch/device/devices.h"
+#include "torch/device/effects.h"
 #include "torch/device/graph.h"
 #include "torch/device/streams.h"
 
@@ -87,6 +88,7 @@ std::array<at::Generator, kMaxDevices>& default_generators() {
 
 Draw next_draw(const std::optional<at::Generator>& generator, c10::DeviceIndex device,
                int64_t increment) {
+  note_effect();
   const at::Generator& source =
       generator && generator->defined() ? *generator : default_generator(device);
   TORCH_CHECK(source.device().type() == kDeviceType, "Expected a '", kDeviceType,

@@ -7,6 +7,7 @@
 
 #include "torch/client/status.h"
 #include "torch/device/devices.h"
+#include "torch/device/effects.h"
 #include "torch/device/event.h"
 #include "torch/device/options.h"
 #include "torch/device/sync_debug.h"
@@ -82,15 +83,19 @@ Known look_up(c10::Stream stream) {
 }  // namespace
 
 aclrtStream current_stream(c10::DeviceIndex device) {
+  note_effect();
   device = bind_device(device);
   Current& current = thread_streams[device];
   if (current.handle == nullptr) [[unlikely]] {
-    current.handle = acl_stream(make_stream(device, current.id));
+    current.handle = look_up(make_stream(device, current.id)).handle;
   }
   return current.handle;
 }
 
-aclrtStream acl_stream(c10::Stream stream) { return look_up(stream).handle; }
+aclrtStream acl_stream(c10::Stream stream) {
+  note_effect();
+  return look_up(stream).handle;
+}
 
 void finish_launch(aclrtStream stream, const char* call) {
   check(options().launch_blocking ? aclrtSynchronizeStream(stream) : hostnpuTakeStreamFault(stream),

@@ -19,6 +19,9 @@ inline std::atomic<bool> has_format_labels = false;
 
 // Nothing for a storage that has had none set.
 std::optional<aclFormat> format_of(const c10::Storage& storage);
+inline bool has_format_label(const c10::Storage& storage) {
+  return detail::has_format_labels.load(std::memory_order_relaxed) && format_of(storage);
+}
 void set_format(const c10::Storage& storage, aclFormat format);
 
 // The plain format that a tiled one stands for, or `format` itself.

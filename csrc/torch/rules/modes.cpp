@@ -3,6 +3,7 @@
 #include <c10/core/impl/TorchDispatchModeTLS.h>
 
 #include "torch/device/chip.h"
+#include "torch/device/effects.h"
 #include "torch/rules/refusal.h"
 
 namespace hostnpu::backend {
@@ -21,6 +22,7 @@ bool only_infers_shapes() {
 }  // namespace
 
 void report(hostnpuFindingKind kind, const std::string& message) {
+  note_effect();
   if (only_infers_shapes()) return;
   check(hostnpuReportFinding(kind, message.c_str(), nullptr), "hostnpuReportFinding");
 }

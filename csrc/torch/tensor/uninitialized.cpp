@@ -34,8 +34,12 @@ void write_marks(void* data, int64_t count, c10::ScalarType dtype) {
 
 void set_fills_uninitialized(bool fills) { fills_uninitialized = fills; }
 
+bool marks_uninitialized() {
+  return fills_uninitialized && at::globalContext().deterministicAlgorithms();
+}
+
 void mark_uninitialized(const at::Tensor& tensor, size_t first_byte) {
-  if (!fills_uninitialized || !at::globalContext().deterministicAlgorithms()) return;
+  if (!marks_uninitialized()) return;
   const size_t size = tensor.itemsize();
   const size_t first = (first_byte + size - 1) / size;
   const size_t end = tensor.storage().nbytes() / size;

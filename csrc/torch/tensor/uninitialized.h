@@ -9,7 +9,10 @@ namespace hostnpu::backend {
 // only once the program has assigned it.
 void set_fills_uninitialized(bool fills);
 
-// With that and deterministic algorithms, fills the storage from `first_byte` on with NaN or the
+// Whether that holds, and algorithms are deterministic.
+bool marks_uninitialized();
+
+// If so, fills the storage from `first_byte` on with NaN or the
 // largest integer.
 void mark_uninitialized(const at::Tensor& tensor, size_t first_byte = 0);
 

@@ -98,6 +98,16 @@ void hostnpuTolerateLimits(bool tolerates);
 aclnnStatus hostnpuLaunchExecutor(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
                                   aclrtStream stream);
 
+/* Launches an executor on other memory, and keeps it. `tensorData` has an address for each of its
+ * tensors, in the order of the parameters. No other thread may be using the executor.
+ * It keeps the addresses, launched or not.
+ * `*launched` is false, and nothing runs, if the call needs a first phase of its own: its
+ * tensors overlap or are not aligned, a setting has changed, or that phase has a finding to give.
+ */
+aclnnStatus hostnpuRelaunchExecutor(void* workspace, uint64_t workspaceSize,
+                                    aclOpExecutor* executor, const void* const* tensorData,
+                                    size_t count, aclrtStream stream, bool* launched);
+
 #ifdef __cplusplus
 }
 #endif
