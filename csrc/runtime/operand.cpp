@@ -2,6 +2,14 @@
 
 namespace hostnpu::runtime {
 
+OperandList::OperandList(std::span<const Operand> operands) {
+  size_t dims = 0;
+  for (const Operand& operand : operands) dims += operand.shape.size() + operand.strides.size();
+  dims_.reserve(dims);
+  items_.reserve(operands.size());
+  for (const Operand& operand : operands) push_back(operand);
+}
+
 void OperandList::push_back(const Operand& operand) {
   const size_t start = dims_.size();
   const int64_t* const before = dims_.data();

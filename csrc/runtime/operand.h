@@ -29,10 +29,7 @@ struct Operand {
 class OperandList {
  public:
   OperandList() = default;
-  explicit OperandList(std::span<const Operand> operands) {
-    items_.reserve(operands.size());
-    for (const Operand& operand : operands) push_back(operand);
-  }
+  explicit OperandList(std::span<const Operand> operands);
   OperandList(const OperandList& other) : OperandList(std::span(other.items_)) {}
   OperandList(OperandList&&) = default;
   OperandList& operator=(const OperandList& other) { return *this = OperandList(other); }

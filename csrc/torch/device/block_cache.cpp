@@ -28,12 +28,13 @@ void for_each_stat(BlockCache::Stats& stats, void (Stat::*action)()) {
 
 bool counts_as_split(const Block& block) { return block.is_split() && block.expandable == nullptr; }
 
-void absorb_next(Block* block) {
-  const std::unique_ptr<Block> next(block->next);
+std::unique_ptr<Block> absorb_next(Block* block) {
+  std::unique_ptr<Block> next(block->next);
   block->size += next->size;
   block->last_free = std::max(block->last_free, next->last_free);
   block->next = next->next;
   if (block->next != nullptr) block->next->previous = block;
+  return next;
 }
 
 }  // namespace
@@ -229,18 +230,19 @@ Block* BlockCache::take_cached(const Block& wanted) {
 
 // Gives the rest, which has the block's state and is in no list.
 Block* BlockCache::split(Block* block, size_t size) {
-  auto* rest = new Block{.address = block->address + size,
-                         .size = block->size - size,
-                         .stream = block->stream,
-                         .stream_handle = block->stream_handle,
-                         .pool = block->pool,
-                         .device = block->device,
-                         .small = block->small,
-                         .state = block->state,
-                         .expandable = block->expandable,
-                         .previous = block,
-                         .next = block->next,
-                         .last_free = block->last_free};
+  Block* const rest = spare_block_ ? spare_block_.release() : new Block;
+  *rest = {.address = block->address + size,
+           .size = block->size - size,
+           .stream = block->stream,
+           .stream_handle = block->stream_handle,
+           .pool = block->pool,
+           .device = block->device,
+           .small = block->small,
+           .state = block->state,
+           .expandable = block->expandable,
+           .previous = block,
+           .next = block->next,
+           .last_free = block->last_free};
   if (rest->next != nullptr) rest->next->previous = rest;
   block->next = rest;
   block->size = size;
@@ -249,7 +251,12 @@ Block* BlockCache::split(Block* block, size_t size) {
 
 void BlockCache::add_free(Block* block) {
   block->cached_since = large_requests_;
-  free_.insert(block);
+  if (spare_node_) {
+    spare_node_.value() = block;
+    free_.insert(std::exchange(spare_node_, {}));
+  } else {
+    free_.insert(block);
+  }
   if (!counts_as_split(*block)) return;
   increase(stats_.inactive_split, *block, 1);
   increase(stats_.inactive_split_bytes, *block, block->size);
@@ -257,7 +264,7 @@ void BlockCache::add_free(Block* block) {
 
 void BlockCache::remove_free(FreeBlocks::iterator position) {
   const Block& block = **position;
-  free_.erase(position);
+  spare_node_ = free_.extract(position);
   if (!counts_as_split(block)) return;
   decrease(stats_.inactive_split, block, 1);
   decrease(stats_.inactive_split_bytes, block, block.size);
@@ -268,12 +275,12 @@ Block* BlockCache::merge_with_neighbours(Block* block) {
   const bool is_listed = block->state == Block::State::Free;
   if (Block* next = block->next; next != nullptr && next->state == block->state) {
     if (is_listed) remove_free(free_.find(next));
-    absorb_next(block);
+    spare_block_ = absorb_next(block);
   }
   Block* first = block->previous;
   if (first == nullptr || first->state != block->state) return block;
   if (is_listed) remove_free(free_.find(first));
-  absorb_next(first);
+  spare_block_ = absorb_next(first);
   return first;
 }
 

@@ -11,6 +11,7 @@
 #include <c10/core/CachingDeviceAllocator.h>
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -123,6 +124,9 @@ class BlockCache {
   uint64_t large_requests_ = 0;
   std::map<std::byte*, Block*> segments_;  // The first block of each, which merging preserves.
   FreeBlocks free_;
+  // Most allocations split a block and most frees merge one, so these save the heap four calls.
+  FreeBlocks::node_type spare_node_;
+  std::unique_ptr<Block> spare_block_;
   std::vector<std::byte*> expandable_;  // Those of `segments_` that are, oldest first.
   std::vector<Awaiting> awaiting_;
   std::optional<size_t> limit_;

@@ -3,9 +3,11 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <array>
 #include <mutex>
 #include <shared_mutex>
 #include <unordered_map>
+#include <utility>
 
 #include "torch/rules/schema.h"
 
@@ -36,15 +38,22 @@ const auto& per_operator(const c10::OperatorHandle& op, Make&& make) {
     std::unordered_map<OperatorIdentity, decltype(make()), OperatorIdentity::Hash> values;
   };
   static Cache& cache = *new Cache;
+  // Spares the lock and the hash for aten's operators that this thread has used lately.
+  thread_local std::array<std::pair<const void*, const decltype(make())*>, 31> recent{};
+  const void* const address = &op.operator_name();
+  auto& entry = recent[reinterpret_cast<uintptr_t>(address) % recent.size()];
+  if (entry.first == address) return *entry.second;
   const OperatorIdentity key(op);
   {
     const std::shared_lock lock(cache.mutex);
-    if (const auto found = cache.values.find(key); found != cache.values.end())
-      return found->second;
+    if (const auto found = cache.values.find(key); found != cache.values.end()) {
+      if (key.schema.empty()) entry = {address, &found->second};
+      return std::as_const(found->second);
+    }
   }
   auto value = make();
   const std::unique_lock lock(cache.mutex);
-  return cache.values.try_emplace(key, std::move(value)).first->second;
+  return std::as_const(cache.values.try_emplace(key, std::move(value)).first->second);
 }
 
 }  // namespace hostnpu::backend
