@@ -44,10 +44,13 @@ bool is_mapped(const Allocation& range, size_t offset, size_t bytes) {
 
 }  // namespace
 
+uint64_t captured_memory_version = 1;
+
 void Allocation::mark_freed(size_t offset, size_t count, uint64_t pool) {
   auto entry = captured.lower_bound(offset);
   for (; entry != captured.end() && entry->first - offset < count; entry = captured.erase(entry)) {
     *entry->second = {.freed = true, .pool = pool};
+    ++captured_memory_version;
   }
 }
 

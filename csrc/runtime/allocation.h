@@ -21,6 +21,9 @@ struct CapturedAddress {
   uint64_t pool = 0;  // The one that it was freed into, if a graph's.
 };
 
+// Grows whenever a graph may have come to use freed memory. Under the lock.
+extern uint64_t captured_memory_version;
+
 struct Allocation {
   enum class Kind : uint8_t { Device, Pinned, Reserved };
 

@@ -37,6 +37,7 @@ class UpdateBody final : public Body {
 
   Progress run(Lock& /*lock*/, Submission& /*submission*/) const override {
     group_->tasks = tasks_;
+    ++captured_memory_version;
     return Progress::Done;
   }
 

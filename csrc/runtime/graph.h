@@ -62,6 +62,7 @@ struct Graph {
   bool capturing = true;
   std::string invalidated;  // Why, if it is.
   uint64_t pool = 0;
+  uint64_t intact_at = 0;  // The last captured_memory_version at which it used no freed memory.
   std::vector<Strand> strands;
   std::vector<Node> nodes;
 

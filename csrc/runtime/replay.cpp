@@ -11,7 +11,8 @@
 namespace hostnpu::runtime {
 namespace {
 
-std::optional<Race> find_freed_memory(const Graph& graph, const SourceLine* replayed_at) {
+std::optional<Race> find_freed_memory(Graph& graph, const SourceLine* replayed_at) {
+  if (graph.intact_at == captured_memory_version) return std::nullopt;
   const auto is_lost = [&](const std::shared_ptr<const CapturedAddress>& address) {
     return address->freed && (address->pool == 0 || address->pool != graph.pool);
   };
@@ -20,7 +21,10 @@ std::optional<Race> find_freed_memory(const Graph& graph, const SourceLine* repl
     if (first == nullptr && std::ranges::any_of(each.addresses, is_lost)) first = &each;
   };
   for (const Graph::Node& node : graph.nodes) node.for_each_task(look_at);
-  if (first == nullptr) return std::nullopt;
+  if (first == nullptr) {
+    graph.intact_at = captured_memory_version;
+    return std::nullopt;
+  }
   return Race{
       concat("A replay of ",
              describe_call(first->task.name, &graph.strands.front().name, first->source),
@@ -45,7 +49,7 @@ void* submit_node(Lock& lock, Stream& stream, const RecordedTask& recorded) {
 void replay(void* graph, void* stream) {
   const SourceLine* const source = source_of_call();
   Lock lock = lock_runtime();
-  const std::shared_ptr<const Graph> replayed = find_graph(lock, graph);
+  const std::shared_ptr<Graph> replayed = find_graph(lock, graph);
   const std::shared_ptr<Stream> trunk = stream_for_work(lock, stream).shared_from_this();
   if (replayed->capturing || trunk->records()) {
     fail(Status::StreamCaptured, "a graph cannot be replayed within a capture or an update");
@@ -82,6 +86,7 @@ uint32_t graph_id(void* graph) { return find_graph(lock_runtime(), graph)->id; }
 void set_graph_pool(void* graph, uint64_t pool) {
   const Lock lock = lock_runtime();
   find_graph(lock, graph)->pool = pool;
+  ++captured_memory_version;
 }
 
 std::string describe_graph(void* graph) {
