@@ -1,15 +1,19 @@
 // The launch by name, on which the torch_npu stand-in builds its fused operators.
 #include <ATen/ScalarOps.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/tensor.h>
 #include <pybind11/stl.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 #include <torch/csrc/utils/pybind.h>
+#include <torch/library.h>
 
 #include "python/bindings.h"
 #include "torch/aclnn/by_name.h"
 #include "torch/aclnn/dropout.h"
 #include "torch/device/generator.h"
+#include "torch/rules/boxed_tensors.h"
+#include "torch/rules/formats.h"
 
 namespace hostnpu::python {
 namespace {
@@ -65,6 +69,7 @@ void launch(const std::string& name, const py::args& positional, const py::kwarg
   const backend::Row* const row = backend::find_row(name);
   TORCH_CHECK_NOT_IMPLEMENTED(row != nullptr, "hostnpu has no operator named ", name);
   std::vector<c10::IValue> arguments;
+  arguments.reserve(row->parameters.size());
   size_t used = 0;
   for (const hostnpuParameter& parameter : row->parameters) {
     const size_t index = arguments.size();
@@ -87,6 +92,49 @@ void launch(const std::string& name, const py::args& positional, const py::kwarg
   END_HANDLE_TH_ERRORS_PYBIND
 }
 
+// Whether the stand-in's checks of devices and formats would pass. Those take far longer.
+bool are_untiled_on_one_npu(py::handle arguments) {
+  std::optional<c10::Device> first;
+  const auto passes = [&](py::handle value) {
+    if (!THPVariable_Check(value.ptr())) return true;
+    const at::Tensor& tensor = THPVariable_Unpack(value.ptr());
+    if (!THPVariable_CheckExact(value.ptr()) || !tensor.is_privateuseone()) return false;
+    if (!first) first = tensor.device();
+    return tensor.device() == first && !backend::is_tiled(tensor);
+  };
+  for (const py::handle argument : arguments) {
+    if (!passes(argument)) return false;
+    if (!PyList_Check(argument.ptr())) continue;
+    for (const py::handle item : argument) {
+      if (!passes(item)) return false;
+    }
+  }
+  return true;
+}
+
+// The operator's kernel for autograd is in Python, and is entered only if it has work to do.
+void enter_autograd_if_needed(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                              torch::jit::Stack* stack) {
+  bool any_requires_grad = false;
+  for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size())) {
+    backend::for_each_tensor(
+        argument, [&](const at::Tensor& tensor) { any_requires_grad |= tensor.requires_grad(); });
+  }
+  if (any_requires_grad && c10::GradMode::is_enabled()) {
+    return op.callBoxedForDispatchKey(c10::DispatchKey::Autograd, *stack);
+  }
+  const at::AutoDispatchBelowAutograd below;
+  op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
+}
+
+void skip_idle_autograd(const std::string& name) {
+  // Never destroyed, as for aten's kernels.
+  static auto* const library = new torch::Library(
+      torch::Library::IMPL, "npu", c10::DispatchKey::AutogradPrivateUse1, __FILE__, __LINE__);
+  library->impl(name.c_str(),
+                torch::CppFunction::makeFromBoxedFunction<enter_autograd_if_needed>());
+}
+
 // Signed, as a schema's int is.
 std::pair<int64_t, int64_t> next_random_state(c10::DeviceIndex device) {
   const backend::Draw draw = backend::next_draw({}, device, backend::kOffsetStep);
@@ -100,6 +148,8 @@ std::pair<int64_t, int64_t> next_random_state(c10::DeviceIndex device) {
 
 void bind_launch(py::module_& module) {
   module.def("launch", launch);
+  module.def("are_untiled_on_one_npu", are_untiled_on_one_npu);
+  module.def("skip_idle_autograd", skip_idle_autograd);
   module.def("dropout_mask", torch::wrap_pybind_function(backend::dropout_mask));
   module.def("next_random_state", torch::wrap_pybind_function(next_random_state));
 }

@@ -5,7 +5,7 @@ The limits of the operator itself are in its row and its plan, in csrc/ops.
 
 from collections.abc import Collection, Iterator
 from enum import IntEnum
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import torch
 
@@ -27,15 +27,21 @@ class Call:
     """Each argument of the schema is an attribute, with its default filled in."""
 
     def __init__(self, operator: str, arguments: dict[str, Any], is_traced: bool = False) -> None:
+        self.arguments: dict[str, Any] = {}
+        self.add_arguments(arguments)
         self.operator = operator
-        self.arguments = arguments
         self.is_traced = is_traced
 
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self.arguments[name]
-        except KeyError:
-            raise AttributeError(name) from None
+    def add_arguments(self, arguments: dict[str, Any]) -> None:
+        """A method wins over an argument of its name."""
+        self.arguments |= arguments
+        self.__dict__.update(arguments)
+        for name in _METHODS.intersection(arguments):
+            del self.__dict__[name]
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def refuse(self, reason: str, code: Code = Code.PARAMETER) -> NoReturn:
         raise RuntimeError(f"{self.operator}: {reason}{_C.error_line(code)}")
@@ -110,3 +116,6 @@ class Call:
             value = self.arguments[name]
             if isinstance(value, torch.Tensor) or value:
                 self.lack(f"the argument {name}")
+
+
+_METHODS = frozenset(vars(Call))

@@ -74,7 +74,7 @@ def from_first(call: Call) -> Call:
 
 def from_second(call: Call) -> Call:
     call.check_unused(*SECOND_LACKED, *(f"{name}_dtype" for name in SECOND_DTYPES))
-    call.arguments |= {first: call.arguments[second] for first, second in SECOND_NAMES.items()}
+    call.add_arguments({first: call.arguments[second] for first, second in SECOND_NAMES.items()})
     return call
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from hostnpu import _C
+
 from .call import Call, Code
 
 Step = Callable[[Call], Any]
@@ -88,13 +90,15 @@ def _kernel(
     required = [each.name for each in operator._schema.arguments if str(each.type) == "Tensor"]
 
     def run(*positional: Any, **keywords: Any) -> Any:
-        given = dict(zip(defaults, positional, strict=False)) | keywords
-        call = Call(name, defaults | given, is_traced)
+        arguments = defaults | keywords
+        arguments.update(zip(defaults, positional, strict=False))
+        call = Call(name, arguments, is_traced)
         for argument in required:
-            if call.arguments[argument] is None:
+            if arguments[argument] is None:
                 call.refuse(f"{argument} is None; the schema asks for a tensor", Code.TYPE)
-        call.check_devices(on_host)
-        call.check_format()
+        if on_host or not _C.are_untiled_on_one_npu(arguments.values()):
+            call.check_devices(on_host)
+            call.check_format()
         return compute(call)
 
     untraced = torch._disable_dynamo(run)
@@ -128,3 +132,4 @@ def _register_gradient(operator: torch._ops.OpOverload, gradient: Gradient) -> N
         return tuple(found.get(name) if needed else None for name, needed in needs)
 
     torch.library.register_autograd(operator, backward, setup_context=save, lib=_libraries["npu"])
+    _C.skip_idle_autograd(operator.name())
