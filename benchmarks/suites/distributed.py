@@ -15,7 +15,7 @@ from benchmarks import Case, Work, on_both
 
 def cases() -> Iterator[Case]:
     yield on_both("all_reduce 64 MB (Gloo)", functools.partial(all_reduce, 64 << 20), target=0.8)
-    yield on_both("all_reduce 4 B (Gloo)", functools.partial(all_reduce, 4))
+    yield on_both("all_reduce 4 B (Gloo)", functools.partial(all_reduce, 4), target=0.7)
 
 
 def all_reduce(size: int, device: str) -> Work:

@@ -1,5 +1,6 @@
 """Every rank can make every rank's input, so it works out the expected values on the CPU."""
 
+import itertools
 import warnings
 
 import torch
@@ -35,8 +36,9 @@ def check_the_backend_is_named(rank, size):
 
 
 def check_all_reduce(rank, size):
-    for dtype in FLOATS + INTEGERS:
-        inputs = stacked(size, 5, 7, dtype=dtype).double()
+    """Up to 1,024 bytes travel with the comparison of the calls, and more go through Gloo."""
+    for dtype, rows in itertools.product(FLOATS + INTEGERS, (5, 32, 33)):
+        inputs = stacked(size, rows, 8, dtype=dtype).double()
         expectations = [
             (ReduceOp.SUM, inputs.sum(0)),
             (ReduceOp.AVG, inputs.mean(0)),
@@ -45,9 +47,16 @@ def check_all_reduce(rank, size):
             (ReduceOp.MAX, inputs.amax(0)),
         ]
         for op, expected in expectations:
-            tensor = data(rank, 5, 7, dtype=dtype).npu()
+            tensor = data(rank, rows, 8, dtype=dtype).npu()
             dist.all_reduce(tensor, op)
             same(tensor, (expected if dtype in FLOATS else expected.long()).to(dtype))
+
+
+def check_a_small_sum_has_the_same_bits_on_every_rank(rank, size):
+    terms = torch.randn(size, 64, generator=torch.Generator().manual_seed(0))
+    tensor = terms[rank].npu()
+    dist.all_reduce(tensor)
+    assert torch.equal(tensor.cpu(), sum(terms))
 
 
 def check_all_reduce_of_odd_tensors(rank, size):

@@ -89,14 +89,16 @@ class Table {
   }
 
   // One message for each peer, since each costs Gloo a round trip.
-  void share(Transport& transport, Timeout timeout) {
+  std::vector<Enclosure> share(const Enclosure& enclosure, Transport& transport, Timeout timeout) {
     const size_t link_bytes = group_.size() * sizeof(Link);
-    const size_t row_bytes = sizeof(Statement) + link_bytes;
+    const size_t enclosed_at = sizeof(Statement) + link_bytes;
+    const size_t row_bytes = enclosed_at + sizeof(Enclosure);
     std::vector<std::byte> rows(group_.size() * row_bytes);
     const auto row = [&](int rank) { return bytes_of(&rows[rank * row_bytes], row_bytes); };
     const int self = group_.rank;
     std::memcpy(row(self).data, &statements_[self], sizeof(Statement));
     std::memcpy(row(self).data + sizeof(Statement), links_[self].data(), link_bytes);
+    std::memcpy(row(self).data + enclosed_at, enclosure.data(), sizeof(Enclosure));
 
     std::vector<Message> sends;
     std::vector<Message> receives;
@@ -106,11 +108,14 @@ class Table {
       receives.push_back({peer, row(peer)});
     }
     transport.exchange(sends, receives, timeout);
+    std::vector<Enclosure> enclosures(group_.size(), enclosure);
     for (const auto& [peer, buffer, channel] : receives) {
+      std::memcpy(enclosures[peer].data(), buffer.data + enclosed_at, sizeof(Enclosure));
       std::memcpy(&statements_[peer], buffer.data, sizeof(Statement));
       std::memcpy(links_[peer].data(), buffer.data + sizeof(Statement), link_bytes);
       report_shared_card(statements_[self], statements_[peer], group_, peer);
     }
+    return enclosures;
   }
 
   bool agrees() const { return same_terms() && first_mismatch().empty(); }
@@ -168,13 +173,14 @@ class Table {
 
 }  // namespace
 
-void agree_with_all(const Schedule& schedule, std::string_view refusal, const Membership& group,
-                    Transport& transport, Timeout timeout) {
+std::vector<Enclosure> agree_with_all(const Schedule& schedule, std::string_view refusal,
+                                      const Membership& group, Transport& transport,
+                                      Timeout timeout, const Enclosure& enclosure) {
   Table table(schedule, refusal, group);
-  table.share(transport, timeout);
-  if (table.agrees()) return;
+  std::vector<Enclosure> enclosures = table.share(enclosure, transport, timeout);
+  if (table.agrees()) return enclosures;
   if (!table.is_ahead(group.rank)) disagree(schedule, table.describe());
-  agree_with_all(schedule, {}, group, transport, timeout);
+  return agree_with_all(schedule, {}, group, transport, timeout, enclosure);
 }
 
 void agree_with_peer(const Schedule& schedule, const Membership& group, Transport& transport,

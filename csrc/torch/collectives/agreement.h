@@ -4,6 +4,7 @@
 
 #include <c10/util/Exception.h>
 
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,9 +26,14 @@ struct Disagreement : c10::Error {
   using c10::Error::Error;
 };
 
-// `refusal` is why this rank's previous collective was refused, or empty.
-void agree_with_all(const Schedule& schedule, std::string_view refusal, const Membership& group,
-                    Transport& transport, Timeout timeout);
+// Data that travels with a rank's statement, which saves a small collective its own exchange.
+struct alignas(8) Enclosure : std::array<std::byte, 1024> {};
+
+// `refusal` is why this rank's previous collective was refused, or empty. Gives each rank's
+// enclosure.
+std::vector<Enclosure> agree_with_all(const Schedule& schedule, std::string_view refusal,
+                                      const Membership& group, Transport& transport,
+                                      Timeout timeout, const Enclosure& enclosure = {});
 
 // For a schedule of one message, whose channel is used, with the next one for the other direction.
 void agree_with_peer(const Schedule& schedule, const Membership& group, Transport& transport,

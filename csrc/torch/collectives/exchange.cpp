@@ -30,6 +30,16 @@ Schedule without_large_parts(Schedule schedule) {
   return schedule;
 }
 
+// Whether all of its data fits into what the ranks send each other to compare their calls.
+bool fits_enclosure(const Schedule& schedule) {
+  if (!schedule.consistent || schedule.reductions.size() != 1 || !schedule.sends.empty() ||
+      !schedule.receives.empty()) {
+    return false;
+  }
+  const size_t bytes = wire_bytes(schedule.reductions.front());
+  return bytes > 0 && bytes <= sizeof(Enclosure);
+}
+
 }  // namespace
 
 Exchange::Exchange(Membership group, std::unique_ptr<Transport> transport)
@@ -47,6 +57,8 @@ void Exchange::run(const Schedule& schedule, bool paired, std::string_view refus
       }
     } else if (paired) {
       agree_with_peer(schedule, group_, *transport_, timeout);
+    } else if (!is_dry_ && fits_enclosure(schedule)) {
+      return reduce_while_agreeing(schedule, refusal, timeout);
     } else {
       agree_with_all(schedule, refusal, group_, *transport_, timeout);
     }
@@ -64,6 +76,22 @@ void Exchange::run(const Schedule& schedule, bool paired, std::string_view refus
     fail(reason);
     C10_THROW_ERROR(DistBackendError, reason);
   }
+}
+
+// Every rank combines the same terms in the order of the ranks, and so gets the same bits.
+void Exchange::reduce_while_agreeing(const Schedule& schedule, std::string_view refusal,
+                                     Timeout timeout) {
+  const auto all_reduce = [&](Buffer values, Combine combine) {
+    Enclosure own{};
+    std::memcpy(own.data(), values.data, values.bytes());
+    std::vector<Enclosure> all =
+        agree_with_all(schedule, refusal, group_, *transport_, timeout, own);
+    std::memcpy(values.data, all.front().data(), values.bytes());
+    for (Enclosure& term : std::span(all).subspan(1)) {
+      accumulate(values, {term.data(), values.count, values.dtype}, combine);
+    }
+  };
+  hccl::run(schedule.reductions.front(), group_.size(), all_reduce, /*may_work_in_place=*/false);
 }
 
 void Exchange::transfer(const Schedule& schedule, Timeout timeout) {
@@ -107,8 +135,11 @@ void Exchange::transfer(const Schedule& schedule, Timeout timeout) {
       std::memcpy(own_targets[index].data, source.data, source.bytes());
     }
   }
+  const auto all_reduce = [&](Buffer values, Combine combine) {
+    transport_->all_reduce(values, combine, timeout);
+  };
   for (const Reduction& reduction : schedule.reductions) {
-    hccl::run(reduction, group_.size(), *transport_, timeout);
+    hccl::run(reduction, group_.size(), all_reduce, /*may_work_in_place=*/true);
   }
 }
 

@@ -27,6 +27,7 @@ class Exchange {
   void abort();
 
  private:
+  void reduce_while_agreeing(const Schedule& schedule, std::string_view refusal, Timeout timeout);
   void transfer(const Schedule& schedule, Timeout timeout);
   void fail(std::string reason);
 

@@ -44,8 +44,7 @@ void flip_negative(const at::Tensor& bits) {
   bits.bitwise_xor_(bits.bitwise_right_shift(width - 1).bitwise_and_(magnitude));
 }
 
-void reduce_extreme(const at::Tensor& values, Combine combine, Transport& transport,
-                    Timeout timeout) {
+void reduce_extreme(const at::Tensor& values, Combine combine, AllReduce all_reduce) {
   const bool is_double = values.scalar_type() == c10::kDouble;
   const at::Tensor wide = is_double ? values : values.to(c10::kFloat);
   const at::Tensor is_nan = wide.isnan();
@@ -53,8 +52,7 @@ void reduce_extreme(const at::Tensor& values, Combine combine, Transport& transp
   flip_negative(keys);
   const int64_t largest = is_double ? INT64_MAX : INT32_MAX;
   keys.masked_fill_(is_nan, combine == Combine::Max ? largest : -largest - 1);
-  transport.all_reduce({static_cast<std::byte*>(keys.data_ptr()), keys.numel(), keys.scalar_type()},
-                       combine, timeout);
+  all_reduce({static_cast<std::byte*>(keys.data_ptr()), keys.numel(), keys.scalar_type()}, combine);
   flip_negative(keys);
   if (!wide.is_same(values)) values.copy_(wide);
 }
@@ -98,7 +96,32 @@ void check_reducer(std::string_view call, const Reducer& reducer, c10::ScalarTyp
               error_line(ErrorCode::DistributedType));
 }
 
-void run(const Reduction& reduction, int ranks, Transport& transport, Timeout timeout) {
+size_t wire_bytes(const Reduction& reduction) {
+  size_t bytes = 0;
+  for (const Buffer& input : reduction.inputs) {
+    bytes += input.count * std::max(c10::elementSize(input.dtype), sizeof(int32_t));
+  }
+  return bytes;
+}
+
+void accumulate(Buffer total, Buffer term, Combine combine) {
+  const at::Tensor values = as_tensor(total);
+  switch (combine) {
+    case Combine::Sum:
+      values.add_(as_tensor(term));
+      break;
+    case Combine::Product:
+      values.mul_(as_tensor(term));
+      break;
+    case Combine::Min:
+      values.clamp_max_(as_tensor(term));
+      break;
+    case Combine::Max:
+      values.clamp_min_(as_tensor(term));
+  }
+}
+
+void run(const Reduction& reduction, int ranks, AllReduce all_reduce, bool may_work_in_place) {
   const auto& [reducer, inputs, output, first] = reduction;
   int64_t count = 0;
   for (const Buffer& input : inputs) count += input.count;
@@ -106,8 +129,8 @@ void run(const Reduction& reduction, int ranks, Transport& transport, Timeout ti
 
   const c10::ScalarType dtype = inputs.front().dtype;
   const c10::ScalarType wire = wire_dtype(dtype);
-  const bool in_place = wire == dtype && inputs.size() == 1 && output.count == count &&
-                        output.data == inputs.front().data;
+  const bool in_place = may_work_in_place && wire == dtype && inputs.size() == 1 &&
+                        output.count == count && output.data == inputs.front().data;
   const at::Tensor values = in_place ? as_tensor(output) : at::empty({count}, wire);
   if (!in_place) {
     int64_t offset = 0;
@@ -124,10 +147,9 @@ void run(const Reduction& reduction, int ranks, Transport& transport, Timeout ti
   if (flips) values.bitwise_xor_(kTopBit);
   if (reducer.scales) values.mul_(reducer.factor);
   if (compares && values.is_floating_point()) {
-    reduce_extreme(values, reducer.combine, transport, timeout);
+    reduce_extreme(values, reducer.combine, all_reduce);
   } else {
-    transport.all_reduce({static_cast<std::byte*>(values.data_ptr()), count, wire}, reducer.combine,
-                         timeout);
+    all_reduce({static_cast<std::byte*>(values.data_ptr()), count, wire}, reducer.combine);
   }
 
   const at::Tensor result = values.narrow(0, first, output.count);

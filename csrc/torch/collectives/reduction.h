@@ -1,6 +1,8 @@
 // Reductions: what the vendor's library accepts, and how each is made of Gloo's all-reduce.
 #pragma once
 
+#include <c10/util/FunctionRef.h>
+
 #include <string_view>
 #include <vector>
 
@@ -32,6 +34,17 @@ bool can_reduce(c10::ScalarType dtype);
 // `call` is for the message.
 void check_reducer(std::string_view call, const Reducer& reducer, c10::ScalarType dtype);
 
-void run(const Reduction& reduction, int ranks, Transport& transport, Timeout timeout);
+// As Transport::all_reduce.
+using AllReduce = c10::function_ref<void(Buffer, Combine)>;
+
+// The most that `run` gives to `all_reduce`.
+size_t wire_bytes(const Reduction& reduction);
+
+// Calls `all_reduce` once, unless there are no elements. Without `may_work_in_place`, nothing is
+// written if that throws.
+void run(const Reduction& reduction, int ranks, AllReduce all_reduce, bool may_work_in_place);
+
+// What an all-reduce does with two ranks' elements.
+void accumulate(Buffer total, Buffer term, Combine combine);
 
 }  // namespace hostnpu::backend::hccl
