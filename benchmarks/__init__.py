@@ -1,5 +1,5 @@
 """Times the device beside a baseline. `make bench` runs every module of `suites/`."""
 
-from benchmarks.harness import Case, Work, on_both
+from benchmarks.harness import Case, Mean, Work, on_both
 
-__all__ = ["Case", "Work", "on_both"]
+__all__ = ["Case", "Mean", "Work", "on_both"]

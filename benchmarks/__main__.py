@@ -5,6 +5,7 @@ import dataclasses
 import importlib
 import json
 import pkgutil
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import torch
 
 from benchmarks import suites
 from benchmarks.formats import VERDICTS, duration, target
-from benchmarks.harness import Case, Result, measure
+from benchmarks.harness import Case, Result, average, measure
 from benchmarks.processes import measure_on, measure_under_vendor
 
 
@@ -26,6 +27,22 @@ def run(name: str, case: Case, seconds: float) -> Result:
     if case.vendor:
         return measure_under_vendor(name, seconds)
     return measure_on(case.chip, name, seconds) if case.chip else measure(case, seconds)
+
+
+def with_means(chosen: dict[str, Case], seconds: float) -> Iterator[tuple[str, Case, Result]]:
+    """A mean follows its last case, if all of them were chosen."""
+    sizes = Counter(case.mean for _, case in all_cases())
+    parts = defaultdict(list)
+    for name, case in chosen.items():
+        torch.manual_seed(0)
+        result = run(name, case, seconds)
+        torch.npu.empty_cache()
+        yield name, case, result
+        parts[case.mean].append(result)
+        if case.mean and len(parts[case.mean]) == sizes[case.mean]:
+            whole = dataclasses.replace(case, target=case.mean.target)
+            suite = name.partition("/")[0]
+            yield f"{suite}/{case.mean.name}", whole, average(case.mean, parts[case.mean])
 
 
 def main() -> None:
@@ -57,10 +74,7 @@ def main() -> None:
     row = f"{{:<{max(map(len, cases))}}} {{:>11}} {{:>11}} {{:>6}} {{:>7}}  {{}}".format
     print(row("case", "hostnpu", "baseline", "ratio", "target", ""))
     records = []
-    for name, case in cases.items():
-        torch.manual_seed(0)
-        result = run(name, case, arguments.seconds)
-        torch.npu.empty_cache()
+    for name, case, result in with_means(cases, arguments.seconds):
         times = map(duration, (result.seconds, result.baseline_seconds))
         verdict = target(case.target, case.max_extra_seconds), VERDICTS[result.met]
         print(row(name, *times, f"{result.ratio:.2f}", *verdict), flush=True)

@@ -4,13 +4,21 @@ import functools
 import gc
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 Work = Callable[[], object]
 
 SAMPLE_SECONDS = 0.01
 MIN_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The geometric mean of the cases that name it, which has a target of its own."""
+
+    name: str
+    target: float
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Case:
     max_extra_seconds: float | None = None
     chip: str | None = None
     vendor: bool = False
+    mean: Mean | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,14 @@ def measure(case: Case, seconds: float) -> Result:
         extra = statistics.median(a - b for a, b in zip(ours, baseline, strict=True))
         met = extra <= case.max_extra_seconds
     return Result(statistics.median(ours), statistics.median(baseline), ratio, met)
+
+
+def average(mean: Mean, results: Sequence[Result]) -> Result:
+    seconds, baseline_seconds, ratio = (
+        statistics.geometric_mean(getattr(result, field) for result in results)
+        for field in ("seconds", "baseline_seconds", "ratio")
+    )
+    return Result(seconds, baseline_seconds, ratio, ratio >= mean.target)
 
 
 def _calls_per_sample(work: Work) -> int:

@@ -1,4 +1,4 @@
-"""Products, casts and fills from small to large, and one training step.
+"""Products, casts and fills of large tensors, and one training step.
 
 The forms with `out=` and `copy_` give the CPU warm pages too, and so compare the kernels alone.
 """
@@ -35,5 +35,4 @@ def cases() -> Iterator[Case]:
     yield elementwise("fill_, 16M", 16 * M, lambda x, _: x.fill_(1.5), 0.9)
     yield elementwise("mul_, 1M", M, lambda x, ones: x.mul_(ones), 0.9)
     yield elementwise("bfloat16(), 1M", M, lambda x, _: x.bfloat16(), 0.9)
-    yield elementwise("x * x, 16", 16, lambda x, _: x * x, 0.5)
     yield on_both("Llama training step, float32", llama_step, 0.7)

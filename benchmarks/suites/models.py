@@ -103,7 +103,7 @@ def cases() -> Iterator[Case]:
         targets["bfloat16"] = 8
     yield from in_each_dtype("Qwen2 training", train_qwen, targets)
     decode_qwen = functools.partial(decode, "qwen2", SMALL_DECODER)
-    yield from in_each_dtype("Qwen2 decoding", decode_qwen, {"float32": 0.7})
+    yield from in_each_dtype("Qwen2 decoding", decode_qwen, {"float32": 1.05})
     yield from in_each_dtype("ResNet-18 training", train_resnet, {})
     for name, work in (("training", train_text), ("decoding", decode)):
         yield from in_each_dtype(
