@@ -1,6 +1,7 @@
 #include "torch/aclnn/repeat.h"
 
 #include <c10/util/ScopeExit.h>
+#include <c10/util/strides.h>
 
 #include <memory>
 
