@@ -53,4 +53,5 @@ def follow(port: int, orders: Connection) -> None:
 
 
 def join(store: dist.Store, rank: int) -> None:
+    torch.npu.set_device(rank)
     dist.init_process_group("cpu:gloo,npu:hccl", store=store, rank=rank, world_size=2)
