@@ -12,20 +12,24 @@ namespace hostnpu::kernels {
 
 inline constexpr int kMaxInputs = 4;
 
-// A formula on one compute type, over contiguous elements. `out` may be exactly an input.
+// A formula on one type, over contiguous elements. `out` may be exactly an input.
 struct Loop {
-  void (*run)(void* out, const void* const* inputs, int64_t count) = nullptr;
+  // Where bit i of `repeated` is set, inputs[i] is one float, which stands for every element.
+  void (*run)(void* out, const void* const* inputs, int64_t count, uint32_t repeated) = nullptr;
   DType result = DType::Undefined;
   std::array<DType, kMaxInputs> inputs{};
   int cost = 1;  // Per element, in simple operations: decides when threads pay.
+  // Above 1, a power of two that must divide `count`. Only such loops take repeated inputs.
+  int block = 1;
 };
 
-// The loops of one formula, indexed by compute type. Found by its name: see loops/formula.h.
+// The loops of one formula, indexed by type. A half type that has none uses that of its compute
+// type. Found by its name: see loops/formula.h.
 using Formula = std::array<Loop, kDTypeSlots>;
 
 struct MapInput {
   View view;  // Broadcasts to the output's shape.
-  // Goes straight to the compute type, where a tensor is first rounded to the common dtype.
+  // One element that goes straight to the compute type. A tensor is first rounded to `common`.
   bool unrounded = false;
 };
 

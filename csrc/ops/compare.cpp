@@ -4,7 +4,7 @@
 namespace hostnpu::ops {
 
 Plan bitwise_not(const Tensor& self, const Tensor& out) {
-  return self.dtype == DType::Bool ? logical_not(self, out) : map<"not">(self.dtype, out, self);
+  return map<"not">(self.dtype, out, self);
 }
 
 Plan logical_not(const Tensor& self, const Tensor& out) {

@@ -5,6 +5,7 @@
 
 #include "base/float16.h"
 #include "kernels/loops/formula.h"
+#include "kernels/loops/power.h"
 
 namespace hostnpu::kernels {
 namespace {
@@ -40,7 +41,7 @@ const Define kRsqrt("rsqrt", kFloating, []<class T>(T x) { return 1 / std::sqrt(
 const Define kSquare("square", kFloating, []<class T>(T x) { return x * x; });
 const Define kCube("cube", kFloating, []<class T>(T x) { return x * x * x; });
 const Define kInverseSquare("inverse_square", kFloating, []<class T>(T x) { return 1 / (x * x); });
-const Define kPow("pow", kFloating, []<class T>(T x, T y) { return std::pow(x, y); });
+const Define kPow("pow", kFloating, []<class T>(T x, T y) { return power(x, y); }, /*cost=*/8);
 
 const Define kTanhBackward("tanh_backward", kFloating,
                            []<class T>(T grad, T y) { return grad * (1 - y * y); });

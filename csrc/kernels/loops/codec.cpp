@@ -1,13 +1,10 @@
 #include "kernels/loops/codec.h"
 
-#ifdef __F16C__
-#include <immintrin.h>
-#endif
-
 #include <array>
 #include <bit>
 
 #include "base/float16.h"
+#include "kernels/loops/formats.h"
 #include "kernels/loops/minifloat.h"
 
 namespace hostnpu::kernels {
@@ -29,56 +26,54 @@ void encode(void* out, const void* in, int64_t count) {
   for (int64_t i = 0; i < count; ++i) codes[i] = kEncode(values[i]);
 }
 
-void decode_float16(void* out, const void* in, int64_t count) {
+// The half types go a packet at a time. The compiler's own loops are slower: for BF16 they narrow
+// the results and the NaN masks apart.
+template <class Format, float (*kDecode)(uint16_t)>
+void decode_half(void* out, const void* in, int64_t count) {
   auto* values = static_cast<float*>(out);
   const auto* codes = static_cast<const uint16_t*>(in);
-#if defined(__AVX512F__)
-  for (; count >= 16; count -= 16, values += 16, codes += 16) {
-    _mm512_storeu_ps(values, _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_epi16(codes)));
+  for (; count >= kLanes; count -= kLanes, values += kLanes, codes += kLanes) {
+    store(values, Format::in_order(codes));
   }
-#endif
-#if defined(__F16C__)
-  for (; count >= 8; count -= 8, values += 8, codes += 8) {
-    const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(codes));
-    _mm256_storeu_ps(values, _mm256_cvtph_ps(block));
-  }
-#endif
-  decode<uint16_t, float16_to_float>(values, codes, count);
+  decode<uint16_t, kDecode>(values, codes, count);
 }
+
+#ifdef __F16C__
+constexpr Convert kDecodeFloat16 = decode_half<Float16Format, float16_to_float>;
+#else
+constexpr Convert kDecodeFloat16 = decode<uint16_t, float16_to_float>;
+#endif
 
 void encode_float16(void* out, const void* in, int64_t count) {
   auto* codes = static_cast<uint16_t*>(out);
   const auto* values = static_cast<const float*>(in);
-#if defined(__AVX512F__)
-  for (; count >= 16; count -= 16, values += 16, codes += 16) {
-    const __m512 block = _mm512_loadu_ps(values);
-    _mm256_storeu_epi16(codes, _mm512_maskz_cvtps_ph(0xFFFF, block, _MM_FROUND_TO_NEAREST_INT));
-  }
-#elif defined(__F16C__)
-  for (; count >= 8; count -= 8, values += 8, codes += 8) {
-    const __m128i block = _mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT);
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(codes), block);
+#ifdef __F16C__
+  for (; count >= kLanes; count -= kLanes, values += kLanes, codes += kLanes) {
+    Float16Format::narrow(codes, load(values));
   }
 #endif
   encode<uint16_t, float_to_float16>(codes, values, count);
 }
 
-// The compiler's own AVX2 loop narrows the results and the NaN masks apart, at half again the cost.
 void encode_bfloat16(void* out, const void* in, int64_t count) {
   auto* codes = static_cast<uint16_t*>(out);
   const auto* values = static_cast<const float*>(in);
-#if defined(__AVX2__) && !defined(__AVX512F__)
-  const auto wide_codes = [](const float* from) {
-    using Words = uint32_t __attribute__((vector_size(32)));
-    const __m256 block = _mm256_loadu_ps(from);
-    const auto bits = std::bit_cast<Words>(block);
-    const Words rounded = bits + 0x7FFF + ((bits >> 16) & 1);
-    return std::bit_cast<__m256i>((block != block ? Words{} + 0x7FC00000 : rounded) >> 16);
-  };
-  for (; count >= 16; count -= 16, values += 16, codes += 16) {
-    const __m256i interleaved = _mm256_packus_epi32(wide_codes(values), wide_codes(values + 8));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(codes),
-                        _mm256_permute4x64_epi64(interleaved, 0b11'01'10'00));
+#ifdef __AVX2__
+  for (; count >= 2 * kLanes; count -= 2 * kLanes, values += 2 * kLanes, codes += 2 * kLanes) {
+    const Words first = BFloat16Format::rounded(load(values));
+    const Words second = BFloat16Format::rounded(load(values + kLanes));
+#ifdef __AVX512F__
+    const Words lanes{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const Words upper_halves = lanes * 0x00040004 + 0x00030001;
+    const __m512i packed = _mm512_permutex2var_epi16(std::bit_cast<__m512i>(first),
+                                                     std::bit_cast<__m512i>(upper_halves),
+                                                     std::bit_cast<__m512i>(second));
+#else
+    const __m256i interleaved = _mm256_packus_epi32(std::bit_cast<__m256i>(first >> 16),
+                                                    std::bit_cast<__m256i>(second >> 16));
+    const __m256i packed = _mm256_permute4x64_epi64(interleaved, 0b11'01'10'00);
+#endif
+    std::memcpy(codes, &packed, sizeof packed);
   }
 #endif
   encode<uint16_t, float_to_bfloat16>(codes, values, count);
@@ -99,9 +94,10 @@ void both_parts(void* out, const void* in, int64_t count) {
   kConvertParts(out, in, 2 * count);
 }
 
-constexpr Codec kFloat16{DType::Float, decode_float16, encode_float16};
-constexpr Codec kBFloat16{DType::Float, decode<uint16_t, bfloat16_to_float>, encode_bfloat16};
-constexpr Codec kComplex32{DType::Complex64, both_parts<decode_float16>,
+constexpr Codec kFloat16{DType::Float, kDecodeFloat16, encode_float16};
+constexpr Codec kBFloat16{DType::Float, decode_half<BFloat16Format, bfloat16_to_float>,
+                          encode_bfloat16};
+constexpr Codec kComplex32{DType::Complex64, both_parts<kDecodeFloat16>,
                            both_parts<encode_float16>};
 constexpr Codec kHiFloat8{DType::Float, decode<uint8_t, look_up_hifloat8>,
                           encode<uint8_t, float_to_hifloat8>};

@@ -13,7 +13,8 @@ const Define kLe("le", kBool | kReal, []<class T>(T a, T b) -> bool { return a <
 
 const Define kAnd("and", kBool | kIntegers, []<class T>(T a, T b) -> T { return a & b; });
 const Define kOr("or", kBool | kIntegers, []<class T>(T a, T b) -> T { return a | b; });
-const Define kNot("not", kIntegers, []<class T>(T a) -> T { return ~a; });
+const Define kNot("not", kBool | kIntegers,
+                  []<class T>(T a) -> T { return a ^ static_cast<T>(-1); });
 
 const Define kWhere("where", kBase, []<class T>(bool test, T a, T b) { return test ? a : b; });
 

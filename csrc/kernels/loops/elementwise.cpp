@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "kernels/loops/convert.h"
+#include "kernels/loops/packet.h"
 #include "kernels/loops/parallel.h"
 #include "kernels/loops/traversal.h"
 
@@ -117,6 +118,9 @@ struct Staging {
   int count = 0;
   std::array<Transfer, kMaxOperands> transfers;
   std::array<int64_t, kMaxOperands> sizes{};  // Of the loop's types.
+  uint32_t repeated = 0;                      // As Loop::run takes it.
+
+  bool repeats(int operand) const { return (repeated << 1 >> operand & 1) != 0; }
 };
 
 // One thread's buffers.
@@ -128,6 +132,14 @@ class Mapper {
     Tiles used;
     bool all_packed = true;
     for (int i = 0; i < staging_.count; ++i) {
+      if (staging_.repeats(i)) {
+        const bool varies = rows > 1 && tiles[i].row_step != 0;
+        used[i] = packed(buffers_[i].bytes.data(), 1, sizeof(float));
+        stage(i, used[i], tiles[i], varies ? rows : 1, 1);
+        if (!varies) used[i].row_step = 0;
+        all_packed &= !varies;
+        continue;
+      }
       const int64_t size = staging_.sizes[i];
       const bool tight = is_packed(tiles[i], rows, columns, size);
       if (!staging_.transfers[i].changes_values() &&
@@ -139,17 +151,18 @@ class Mapper {
         if (i > 0) stage(i, used[i], tiles[i], rows, columns);
       }
     }
-    std::array<const void*, kMaxInputs> inputs{};
+    Inputs inputs{};
     for (int64_t row = 0; row < (all_packed ? 1 : rows); ++row) {
       for (int i = 1; i < staging_.count; ++i)
         inputs[i - 1] = used[i].data + row * used[i].row_step;
-      loop_.run(used[0].data + row * used[0].row_step, inputs.data(),
-                all_packed ? rows * columns : columns);
+      run(used[0].data + row * used[0].row_step, inputs, all_packed ? rows * columns : columns);
     }
     if (used[0].data != tiles[0].data) staging_.transfers[0](tiles[0], used[0], rows, columns);
   }
 
  private:
+  using Inputs = std::array<const void*, kMaxInputs>;
+
   struct Content {
     const std::byte* source;
     int64_t rows;
@@ -157,6 +170,24 @@ class Mapper {
 
     bool operator==(const Content&) const = default;
   };
+
+  // The last elements are padded to a block, so a result does not depend on its position.
+  void run(std::byte* out, const Inputs& inputs, int64_t count) const {
+    const int64_t whole = count & -int64_t{loop_.block};
+    if (whole > 0) loop_.run(out, inputs.data(), whole, staging_.repeated);
+    if (whole == count) return;
+    const int64_t done = whole * staging_.sizes[0];
+    const int64_t left = count * staging_.sizes[0] - done;
+    Packet blocks[kMaxOperands];
+    Inputs padded = inputs;
+    for (int i = 1; i < staging_.count; ++i) {
+      if (staging_.repeats(i)) continue;
+      blocks[i] = load_bytes(static_cast<const std::byte*>(inputs[i - 1]) + done, left);
+      padded[i - 1] = &blocks[i];
+    }
+    loop_.run(&blocks[0], padded.data(), loop_.block, staging_.repeated);
+    store_bytes(out + done, blocks[0], left);
+  }
 
   // A broadcast input often gives the same tile again, and is then already in its buffer.
   void stage(int operand, const Tile& buffer, const Tile& tile, int64_t rows, int64_t columns) {
@@ -175,29 +206,36 @@ class Mapper {
 void run_map(const Formula& formula, DType common, const View& out,
              std::span<const MapInput> inputs) {
   if (out.numel() == 0) return;
-  const DType compute = compute_type(common);
-  const Loop& loop = formula[static_cast<int>(compute)];
+  const DType own =
+      formula[static_cast<int>(common)].run != nullptr ? common : compute_type(common);
+  const Loop& loop = formula[static_cast<int>(own)];
   if (loop.run == nullptr) fail(Status::OperatorInternal, "The formula has no loop for ", common);
 
   Staging staging;
   std::array<const View*, kMaxOperands> views{&out};
-  staging.transfers[0] = {loop.result, loop.result == compute ? common : loop.result, out.dtype};
-  staging.sizes[0] = size_of(loop.result);
   staging.count = 1;
-  for (const MapInput& input : inputs) {
-    const int i = staging.count++;
-    const DType wanted = loop.inputs[i - 1];
-    const bool rounded = wanted == compute && !input.unrounded;
-    views[i] = &input.view;
+  for (const MapInput& input : inputs) views[staging.count++] = &input.view;
+  Traversal traversal(std::span(views.data(), staging.count));
+  const bool long_rows = traversal.columns() >= kShortRow;
+
+  staging.transfers[0] = {loop.result, loop.result == own ? common : loop.result, out.dtype};
+  staging.sizes[0] = size_of(loop.result);
+  for (int i = 1; i < staging.count; ++i) {
+    const MapInput& input = inputs[i - 1];
+    const bool repeats =
+        loop.block > 1 && ((long_rows && traversal.repeats(i)) || input.view.numel() == 1);
+    const DType wanted = repeats ? DType::Float : loop.inputs[i - 1];
+    const bool rounded = loop.inputs[i - 1] == own && !input.unrounded;
     staging.transfers[i] = {input.view.dtype, rounded ? common : wanted, wanted};
     staging.sizes[i] = size_of(wanted);
+    if (repeats) staging.repeated |= 1U << (i - 1);
   }
 
-  Traversal traversal(std::span(views.data(), staging.count));
-  bool direct = traversal.columns() >= kShortRow;
+  bool direct = long_rows;
   int64_t widest = 0;
   for (int i = 0; i < staging.count; ++i) {
-    direct &= traversal.is_dense(i) && !staging.transfers[i].changes_values();
+    direct &=
+        staging.repeats(i) || (traversal.is_dense(i) && !staging.transfers[i].changes_values());
     widest = std::max(widest, staging.transfers[i].widest());
   }
   traversal.cut(direct ? kDirectTile : staged_tile(traversal, widest));

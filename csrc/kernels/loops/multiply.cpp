@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "kernels/loops/convert.h"
+#include "kernels/loops/formats.h"
 #include "kernels/loops/parallel.h"
 
 namespace hostnpu::kernels {
@@ -31,6 +32,10 @@ enum class Lane : uint8_t { Float, Pair };
 // PyTorch, which uses it too, it takes subnormal numbers for zero.
 const bool kPairsPay = (__builtin_cpu_init(), __builtin_cpu_is("amd") != 0) &&
                        __builtin_cpu_supports("avx512bf16") != 0;
+
+bool in_pairs(const Matrix& a, const Matrix& b) {
+  return kPairsPay && a.dtype == DType::BFloat16 && b.dtype == DType::BFloat16;
+}
 #endif
 
 template <Lane kLane>
@@ -130,7 +135,8 @@ Matrix with_float_rows(const Matrix& matrix, float* buffer) {
 
 // A BF16 matrix with each pair of columns seen as one float, if they lie in memory like one.
 std::optional<Matrix> as_pairs(const Matrix& matrix) {
-  if (matrix.column_stride != 1 || matrix.columns % 2 != 0 || matrix.row_stride % 2 != 0 ||
+  if (matrix.column_stride != 1 || matrix.columns % 2 != 0 ||
+      (matrix.rows > 1 && matrix.row_stride % 2 != 0) ||
       reinterpret_cast<uintptr_t>(matrix.data) % sizeof(float) != 0) {
     return std::nullopt;
   }
@@ -213,19 +219,39 @@ void multiply_blocks(const Matrix& out, const Matrix& a, const Matrix& b, bool a
 constexpr int64_t kThinGroup = 4;  // Lines of b that are read together.
 constexpr int64_t kThinRun = 2048;
 
-// The lines of a group, with the last repeated if there are too few.
-std::array<const float*, kThinGroup> group_of(const Matrix& lines) {
-  std::array<const float*, kThinGroup> group;
-  for (int64_t i = 0; i < kThinGroup; ++i) group[i] = lines.floats(std::min(i, lines.rows - 1));
-  return group;
-}
+// Some rows that are read together, with the last repeated if there are too few. Those of a half
+// format are contiguous, and are widened as they are read. Others may be widened into `buffer`.
+template <class Format>
+class LineGroup {
+ public:
+  LineGroup(const Matrix& given, float* buffer) {
+    const Matrix rows = Format::kDType == DType::Float ? with_float_rows(given, buffer) : given;
+    for (int64_t i = 0; i < kThinGroup; ++i) {
+      lines_[i] =
+          reinterpret_cast<const Code*>(rows.data) + std::min(i, rows.rows - 1) * rows.row_stride;
+    }
+  }
+
+  Packet whole(int line, int64_t at) const { return Format::in_order(lines_[line] + at); }
+  Packet part(int line, int64_t at, int64_t count) const {
+    const Packet codes =
+        load_bytes(reinterpret_cast<const std::byte*>(lines_[line] + at), count * sizeof(Code));
+    return Format::in_order(reinterpret_cast<const Code*>(&codes));
+  }
+
+ private:
+  using Code = Format::Code;
+
+  std::array<const Code*, kThinGroup> lines_;
+};
 
 // out += a @ b as dot products, for a b whose columns are contiguous.
+template <class Format, Lane kLane = Lane::Float>
 void add_dots(const Matrix& out, const Matrix& a, const Matrix& b, float* buffer) {
   const Matrix columns = b.transposed();
   for (int64_t first = 0; first < columns.rows; first += kThinGroup) {
     const int64_t count = std::min(kThinGroup, columns.rows - first);
-    const auto lines = group_of(with_float_rows(columns.row_range(first, count), buffer));
+    const LineGroup<Format> lines(columns.row_range(first, count), buffer);
     for (int64_t row = 0; row < a.rows; ++row) {
       const float* x = a.floats(row);
       Packet sums[kThinGroup] = {};
@@ -233,12 +259,12 @@ void add_dots(const Matrix& out, const Matrix& a, const Matrix& b, float* buffer
       for (; k + kLanes <= a.columns; k += kLanes) {
         const Packet values = load(x + k);
         for (int i = 0; i < kThinGroup; ++i)
-          sums[i] = multiply_add(values, load(lines[i] + k), sums[i]);
+          sums[i] = add_products<kLane>(values, lines.whole(i, k), sums[i]);
       }
       if (const int64_t left = a.columns - k; left > 0) {
         const Packet values = load_part(x + k, left);
         for (int i = 0; i < kThinGroup; ++i) {
-          sums[i] = multiply_add(values, load_part(lines[i] + k, left), sums[i]);
+          sums[i] = add_products<kLane>(values, lines.part(i, k, left), sums[i]);
         }
       }
       for (int i = 0; i < kThinGroup; ++i) {
@@ -249,31 +275,41 @@ void add_dots(const Matrix& out, const Matrix& a, const Matrix& b, float* buffer
 }
 
 // out += a @ b as a weighted sum of the rows of b.
+template <class Format>
 void add_rows(const Matrix& out, const Matrix& a, const Matrix& b, float* buffer) {
   for (int64_t k = 0; k < b.rows; k += kThinGroup) {
     const int64_t count = std::min(kThinGroup, b.rows - k);
-    const auto lines = group_of(with_float_rows(b.row_range(k, count), buffer));
+    const LineGroup<Format> lines(b.row_range(k, count), buffer);
     for (int64_t row = 0; row < a.rows; ++row) {
       float* sums = out.floats(row);
       Packet weights[kThinGroup];
       for (int i = 0; i < kThinGroup; ++i) weights[i] = splat(i < count ? a.floats(row)[k + i] : 0);
       const auto add = [&](Packet sum, const auto& read) {
         for (int i = 0; i < kThinGroup; ++i) {
-          if (i < count) sum = multiply_add(weights[i], read(lines[i]), sum);
+          if (i < count) sum = multiply_add(weights[i], read(i), sum);
         }
         return sum;
       };
       const int64_t width = b.columns;
       int64_t j = 0;
       for (; j + kLanes <= width; j += kLanes) {
-        store(sums + j, add(load(sums + j), [&](const float* line) { return load(line + j); }));
+        store(sums + j, add(load(sums + j), [&](int i) { return lines.whole(i, j); }));
       }
       if (const int64_t left = width - j; left > 0) {
-        const auto read = [&](const float* line) { return load_part(line + j, left); };
-        store_part(sums + j, add(read(sums), read), left);
+        const auto read = [&](int i) { return lines.part(i, j, left); };
+        store_part(sums + j, add(load_part(sums + j, left), read), left);
       }
     }
   }
+}
+
+auto thin_loop(DType format, bool dots) {
+#ifdef __F16C__
+  if (format == DType::Float16) return dots ? &add_dots<Float16Format> : &add_rows<Float16Format>;
+#endif
+  if (format == DType::BFloat16)
+    return dots ? &add_dots<BFloat16Format> : &add_rows<BFloat16Format>;
+  return dots ? &add_dots<FloatFormat> : &add_rows<FloatFormat>;
 }
 
 // Decoding is bound by reading the weights, so b is read once, in order, and never packed.
@@ -281,13 +317,22 @@ void multiply_thin(const Matrix& out, const Matrix& a, const Matrix& b) {
   static_assert(kThinRows * kThinRun <= kStagedRows * kDepth);
   PackingBuffers& own = on_core<PackingBuffers>();
   const bool dots = b.row_stride == 1 && b.column_stride != 1;
+#ifdef __AVX512F__
+  if (dots && in_pairs(a, b)) {
+    const auto x = as_pairs(a);
+    const auto columns = as_pairs(b.transposed());
+    if (x && columns)
+      return add_dots<FloatFormat, Lane::Pair>(out, *x, columns->transposed(), nullptr);
+  }
+#endif
+  const auto add = thin_loop(dots || b.column_stride == 1 ? b.dtype : DType::Float, dots);
   for (int64_t k = 0; k < a.columns; k += kThinRun) {
     const int64_t depth = std::min(kThinRun, a.columns - k);
     const Matrix x = with_float_rows(a.block(0, k, a.rows, depth), own.rows.data());
     for (int64_t column = 0; column < b.columns; column += kThinRun) {
       const int64_t width = std::min(kThinRun, b.columns - column);
-      (dots ? add_dots : add_rows)(out.block(0, column, out.rows, width), x,
-                                   b.block(k, column, depth, width), own.panels.data());
+      add(out.block(0, column, out.rows, width), x, b.block(k, column, depth, width),
+          own.panels.data());
     }
   }
 }
@@ -302,7 +347,7 @@ void multiply(const Matrix& out, const Matrix& a, const Matrix& b, bool accumula
     return multiply_thin(out, a, b);
   }
 #ifdef __AVX512F__
-  if (kPairsPay && a.dtype == DType::BFloat16 && b.dtype == DType::BFloat16) {
+  if (in_pairs(a, b)) {
     return multiply_blocks<Lane::Pair>(out, a, b, accumulate);
   }
 #endif

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 
@@ -10,6 +11,8 @@ namespace hostnpu::kernels {
 
 using Packet = Eigen::internal::packet_traits<float>::type;
 inline constexpr int64_t kLanes = Eigen::internal::packet_traits<float>::size;
+
+using Words = uint32_t __attribute__((vector_size(sizeof(Packet))));  // A packet's bits.
 
 inline Packet splat(float value) { return Eigen::internal::pset1<Packet>(value); }
 inline Packet load(const float* from) { return Eigen::internal::ploadu<Packet>(from); }
@@ -45,6 +48,27 @@ inline void store_part(float* to, Packet value, int64_t count) {
   _mm256_maskstore_ps(to, first_lanes(count), value);
 #else
   std::memcpy(to, &value, count * sizeof(float));
+#endif
+}
+
+// The same for fewer bytes than a packet has, of any type. The rest of the packet is zero.
+inline Packet load_bytes(const std::byte* from, int64_t count) {
+#ifdef __AVX512F__
+  return _mm512_castsi512_ps(_mm512_maskz_loadu_epi8((uint64_t{1} << count) - 1, from));
+#else
+  if (count % 4 == 0) return load_part(reinterpret_cast<const float*>(from), count / 4);
+  Packet value{};
+  std::memcpy(&value, from, count);
+  return value;
+#endif
+}
+
+inline void store_bytes(std::byte* to, Packet value, int64_t count) {
+#ifdef __AVX512F__
+  _mm512_mask_storeu_epi8(to, (uint64_t{1} << count) - 1, _mm512_castps_si512(value));
+#else
+  if (count % 4 == 0) return store_part(reinterpret_cast<float*>(to), value, count / 4);
+  std::memcpy(to, &value, count);
 #endif
 }
 

@@ -22,8 +22,9 @@ class Traversal {
   // The first operand is the output, which is not empty. The others broadcast to its shape.
   explicit Traversal(std::span<const View* const> operands);
 
-  // Whether the operand is contiguous along the columns.
+  // Whether the operand is contiguous along the columns, or has one value for them all.
   bool is_dense(int operand) const { return axes_[0].steps[operand] == sizes_[operand]; }
+  bool repeats(int operand) const { return axes_[0].steps[operand] == 0; }
   bool is_transposed() const { return transposed_; }
   int64_t columns() const { return axes_[0].size; }
 
