@@ -1,4 +1,4 @@
-"""to, fill_, mul and mul_ give the CPU's bits, over every pair of dtypes and every layout."""
+"""Operators whose bits are fixed give the CPU's, over every pair of dtypes and every layout."""
 
 import itertools
 import math
@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from support import ISAS, run_fresh
+from support.inference import codes, packed_int4
 from support.older_pytorch import ROUNDS_DOUBLES_TWICE
 
 from .cases import EVERY, INTEGERS
@@ -154,12 +155,85 @@ def check_fills():
         assert_same_bits(actual, value.to(target).expand(shape), source, target)
 
 
+def check_halves_round_once():
+    """Every code, beside a tensor, a column and a number, in rows that end within a packet."""
+    formulas = [
+        lambda a, b: -a,
+        lambda a, b: a + b,
+        lambda a, b: b[:, 1:2] / a,
+        lambda a, b: a * b[3],
+        lambda a, b: a[:, 2:] * 0.1,
+        lambda a, b: torch.addcmul(a, b[:, :1], b, value=0.5),
+    ]
+    for dtype, width in itertools.product((torch.float16, torch.bfloat16), (3, 33, 94, 16411)):
+        rows = 2**16 // width + 1
+        a = torch.arange(rows * width).to(torch.int16).view(dtype).view(rows, width)
+        b = values(dtype, rows, width)
+        for index, formula in enumerate(formulas):
+            expected = formula(a.float(), b.float()).to(dtype)
+            assert_same_bits(formula(a.npu(), b.npu()), expected, dtype, width, index)
+
+
 @on_every_isa
 @pytest.mark.parametrize(
-    "check", [check_casts, check_products, check_products_with_numbers, check_fills]
+    "check",
+    [
+        check_casts,
+        check_products,
+        check_products_with_numbers,
+        check_fills,
+        check_halves_round_once,
+    ],
 )
 def test_bits_equal_the_cpus(check, isa):
     run_fresh(check, isa=isa)
+
+
+def check_powers():
+    sizes = [0, 1e-45, 1e-39, 0.25, 0.5, 1, 1 + 2**-23, 2, 2.5, 3, 127, 128, 149, 2**23 - 0.5]
+    sizes += [2**23 + 1, 2**24 - 1, 2**24, 3e38, math.inf, math.nan]
+    edges = torch.tensor(sizes + [-size for size in sizes])
+    x, y = edges[:, None], edges
+    assert_same_bits(x.npu() ** y.npu(), (x.double() ** y.double()).float())
+
+    x = torch.randint(0x7F800000, (100_000,), dtype=torch.int32).view(torch.float32)
+    x[::2] = torch.rand(50_000) + 0.5
+    y = (torch.rand(100_000) * 290 - 155) / x.log2()
+    actual, nearest = (x.npu() ** y.npu()).cpu(), (x.double() ** y.double()).float()
+    steps = (actual.view(torch.int32) - nearest.view(torch.int32)).abs()
+    assert steps.max() <= 1
+    assert steps.sum() < 500
+
+
+@on_every_isa
+def test_a_power_is_the_nearest_float_or_rarely_its_neighbour(isa):
+    run_fresh(check_powers, isa=isa)
+
+
+def check_integer_products():
+    import torch_npu
+
+    sizes = [(1, 2104, 72), (4, 1088, 320), (5, 16, 16), (8, 1032, 264), (15, 128, 136), (400, 72, 24)]
+    sizes += [(2, 67, 5), (11, 1027, 83)]
+    for (m, k, n), bits, transposes in itertools.product(sizes, (8, 4), (False, True)):
+        if bits == 4 and k % 8:
+            continue
+        x, weight = codes(m, k, bits=bits), codes(k, n, bits=bits)
+        x[0], weight[:, 0], weight[:, 1] = (
+            -(2 ** (bits - 1)),
+            -(2 ** (bits - 1)),
+            2 ** (bits - 1) - 1,
+        )
+        pack = packed_int4 if bits == 4 else torch.clone
+        given = pack(weight.T).contiguous().npu().T if transposes else pack(weight).npu()
+        scale = torch.ones(1, device="npu")
+        out = torch_npu.npu_quant_matmul(pack(x).npu(), given, scale, output_dtype=torch.int32)
+        assert_same_bits(out, x.int() @ weight.int(), m, k, n, bits, transposes)
+
+
+@on_every_isa
+def test_products_of_codes_are_exact(isa):
+    run_fresh(check_integer_products, isa=isa)
 
 
 def check_saturation():

@@ -38,6 +38,8 @@ struct CodeMatrix {
     return {data, is_packed, first, columns, rows, column_stride, row_stride};
   }
 
+  bool runs_down() const { return row_stride == 1 && column_stride != 1; }
+
   int at(int64_t index) const {
     if (!is_packed) return static_cast<int8_t>(data[index]);
     return static_cast<int8_t>(data[index / 2] << (index % 2 == 0 ? 4 : 0)) >> 4;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "kernels/loops/codes.h"
+#include "kernels/loops/integer_multiply.h"
 #include "kernels/loops/math.h"
 #include "kernels/loops/matmul_tiles.h"
 #include "kernels/loops/multiply.h"
@@ -31,10 +32,6 @@ int64_t whole_packets(int64_t count) { return ceil_div(count, kLanes) * kLanes; 
 
 Matrix plain_matrix(const View& view) {
   return {view.data, view.dtype, view.shape[0], view.shape[1], view.strides[0], view.strides[1]};
-}
-
-bool runs_down(const CodeMatrix& codes) {
-  return codes.row_stride == 1 && codes.column_stride != 1;
 }
 
 Matrix decoded(const CodeMatrix& codes, float* buffer) {
@@ -82,7 +79,7 @@ class WeightBand {
     }
     const auto stage = [&](const View& view, float* buffer) {
       const Matrix part = plain_matrix(view).block(first, tile.column, groups, tile.width);
-      if (runs_down(codes_)) {
+      if (codes_.runs_down()) {
         return widen(Matrix::of(buffer, tile.width, groups, kScaleRows), part.transposed());
       }
       widen(Matrix::of(buffer, groups, tile.width, kTileColumns), part);
@@ -93,7 +90,7 @@ class WeightBand {
 
   Matrix operator()(int64_t k, int64_t column, int64_t depth, int64_t width) const {
     const CodeMatrix part = codes_.block(k, column, depth, width);
-    const bool down = runs_down(codes_);
+    const bool down = codes_.runs_down();
     const CodeMatrix lines = down ? part.transposed() : part;
     const Matrix floats =
         Matrix::of(own_.weights.data(), lines.rows, lines.columns, whole_packets(lines.columns));
@@ -124,7 +121,7 @@ class WeightBand {
 
   // A single row uses each weight once, so the weights need not be stored as floats.
   bool suits_one_row() const {
-    return runs_down(codes_) && !has_offset_ && codes_.rows % kGroupUnit == 0 &&
+    return codes_.runs_down() && !has_offset_ && codes_.rows % kGroupUnit == 0 &&
            (!codes_.is_packed || (codes_.first % 2 == 0 && codes_.column_stride % 2 == 0));
   }
 
@@ -160,7 +157,7 @@ class WeightBand {
 void run_weight_quantized_matmul(const WeightQuantizedMatmul& problem) {
   if (problem.out.numel() == 0) return;
   const MatmulSizes sizes{1, problem.out.shape[0], problem.out.shape[1], problem.x.shape[1]};
-  const bool by_columns = runs_down(CodeMatrix::of(problem.weight));
+  const bool by_columns = CodeMatrix::of(problem.weight).runs_down();
   for_each_tile(sizes, kTileColumns, [&](const MatmulTile& tile) {
     const Matrix sums = zeroed_sums(tile);
     for (int64_t k = 0; k < sizes.depth; k += depth_for(tile.height)) {
@@ -186,19 +183,21 @@ void run_weight_quantized_matmul(const WeightQuantizedMatmul& problem) {
 void add_exact_products(int32_t* totals, const IntegerMatmul& problem, const MatmulTile& tile) {
   DecodingBuffers& own = on_core<DecodingBuffers>();
   const CodeMatrix weight = CodeMatrix::of(problem.weight);
+  const CodeMatrix rows = CodeMatrix::of(problem.x).block(tile.row, 0, tile.height, weight.rows);
+  if (add_byte_products(totals, rows, weight.block(0, tile.column, weight.rows, tile.width)))
+    return;
   for (int64_t start = 0; start < weight.rows; start += kExactDepth) {
     const Matrix sums = zeroed_sums(tile);
     const int64_t end = std::min(start + kExactDepth, weight.rows);
     for (int64_t k = start; k < end; k += depth_for(tile.height)) {
       const int64_t depth = std::min(depth_for(tile.height), end - k);
-      const Matrix x =
-          decoded(CodeMatrix::of(problem.x).block(tile.row, k, tile.height, depth), own.x.data());
+      const Matrix x = decoded(rows.block(0, k, tile.height, depth), own.x.data());
       add_product(
-          sums, x, runs_down(weight),
+          sums, x, weight.runs_down(),
           [&](int64_t row, int64_t column, int64_t height, int64_t width) {
             const CodeMatrix part = weight.block(k + row, tile.column + column, height, width);
-            return runs_down(weight) ? decoded(part.transposed(), own.weights.data()).transposed()
-                                     : decoded(part, own.weights.data());
+            return weight.runs_down() ? decoded(part.transposed(), own.weights.data()).transposed()
+                                      : decoded(part, own.weights.data());
           });
     }
     const float* exact = sums.floats(0);
