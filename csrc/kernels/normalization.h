@@ -64,6 +64,8 @@ struct BatchNormBackward {
 };
 
 inline constinit Kernel<void(const LayerNorm&)> layer_norm{"layer_norm"};
+// On [samples, groups, channels, plane], with a weight and a bias for each channel of each group.
+inline constinit Kernel<void(const LayerNorm&)> group_norm{"group_norm"};
 inline constinit Kernel<void(const LayerNormBackward&)> layer_norm_backward{"layer_norm_backward"};
 inline constinit Kernel<void(const BatchNorm&)> batch_norm{"batch_norm"};
 inline constinit Kernel<void(const BatchNormBackward&)> batch_norm_backward{"batch_norm_backward"};

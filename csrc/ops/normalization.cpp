@@ -4,7 +4,6 @@
 
 #include "kernels/reduce.h"
 #include "ops/arithmetic.plans.h"
-#include "ops/blocks.h"
 #include "ops/elementwise.h"
 #include "ops/normalization.plans.h"
 
@@ -246,28 +245,17 @@ Plan group_norm(const Tensor& input, const OptionalTensor& weight, const Optiona
   }
   require_shape(out, input.shape);
   Plan plan;
-  const int64_t length = c / group * hx_w;
-  const Tensor x = plan.contiguous(input, input.dtype).view({n, group, length});
-  const Tensor y = plan.contiguous_output(out, out.dtype).view({n, group, c / group, hx_w});
-  const auto by_channel = [&](const OptionalTensor& given) -> OptionalTensor {
-    if (!given) return std::nullopt;
-    return floats(plan, given, {c})->view({1, group, c / group, 1});
-  };
+  const Dims groups{n, group, c / group, hx_w};
+  const Tensor x = plan.contiguous(input, input.dtype).view(groups);
+  const Tensor y = plan.contiguous_output(out, out.dtype);
+  const OptionalTensor scales = floats(plan, weight, {c});
+  const OptionalTensor shifts = floats(plan, bias, {c});
   const Tensor means = plan.scratch(DType::Float, {n, group});
   const Tensor rstds = plan.scratch(DType::Float, {n, group});
-  for_each_block(plan, {n, group}, length,
-                 [=, scales = by_channel(weight), shifts = by_channel(bias)](const Block& block) {
-                   Plan part;
-                   const Tensor values = part.scratch(DType::Float, block(y).shape);
-                   part.append(layer_norm(block(x), std::array{length}, {}, {}, eps,
-                                          values.view(block(x).shape), block(means), block(rstds)));
-                   if (scales)
-                     part.append(map<"mul">(DType::Float, values, values, block(*scales)));
-                   if (shifts)
-                     part.append(map<"add">(DType::Float, values, values, block(*shifts)));
-                   part.copy(block(y), values);
-                   return part;
-                 });
+  plan.then([=](const Memory& memory) {
+    kernels::group_norm(kernels::LayerNorm{memory(x), memory(scales), memory(shifts), memory(y),
+                                           memory(means), memory(rstds), eps, /*centred=*/true});
+  });
   for (const auto& [target, values] : {std::pair(mean, means), std::pair(rstd, rstds)}) {
     if (target.numel() != values.numel()) require_shape(target, values.shape);
     const Tensor staged = plan.contiguous(values.view(target.shape), target.dtype);

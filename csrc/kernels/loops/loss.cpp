@@ -21,12 +21,13 @@ std::span<const int64_t> checked_targets(const Labels& labels) {
   return targets;
 }
 
-void run_nll_loss(const View& loss, const View& total_weight, const View& scores,
-                  const Labels& labels) {
+template <class T>
+void nll_loss_in(const View& loss, const View& total_weight, const View& scores,
+                 const Labels& labels) {
   const std::span targets = checked_targets(labels);
   const bool reduces = labels.reduction != LossReduction::None;
-  RunReader<double> read_score(scores);
-  RunReader<double> read_weight(labels.weight);
+  RunReader<T> read_score(scores);
+  RunReader<T> read_weight(labels.weight);
   RunWriter<double> writer(loss);
   double loss_sum = 0;
   double weight_sum = 0;
@@ -45,6 +46,12 @@ void run_nll_loss(const View& loss, const View& total_weight, const View& scores
     writer.put(0, labels.reduction == LossReduction::Mean ? loss_sum / weight_sum : loss_sum);
   }
   RunWriter<double>(total_weight).put(0, reduces ? weight_sum : 0);
+}
+
+void run_nll_loss(const View& loss, const View& total_weight, const View& scores,
+                  const Labels& labels) {
+  const auto run = scores.dtype == DType::Double ? nll_loss_in<double> : nll_loss_in<float>;
+  run(loss, total_weight, scores, labels);
 }
 
 void run_nll_loss_backward(const View& grad_scores, const View& grad_loss, const View& total_weight,

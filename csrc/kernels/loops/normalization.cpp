@@ -131,6 +131,40 @@ void run_layer_norm(const LayerNorm& problem) {
   });
 }
 
+void run_group_norm(const LayerNorm& problem) {
+  const int64_t channels = problem.input.shape[2];
+  const int64_t plane = problem.input.shape[3];
+  const int64_t groups = problem.input.shape[1];
+  const int64_t length = channels * plane;
+  parallel_for(problem.input.shape[0] * groups, length * kCost, [&](int64_t row, int64_t end) {
+    Reader read(problem.input);
+    Writer writer(problem.out);
+    for (; row < end; ++row) {
+      const Group group{row * length, length};
+      const Moments moments = moments_of(group, read, problem.centred && length > 0);
+      const float mean = moments.mean;
+      const float rstd = rstd_of(moments.variance, problem.eps);
+      group.for_each([&](int64_t offset, int64_t column, int64_t count) {
+        const float* x = read(offset, count);
+        float* out = writer.open(offset);
+        const int64_t first = row % groups * channels;
+        for (int64_t done = 0, channel = column / plane; done < count; ++channel) {
+          const int64_t next = std::min(count, (channel + 1) * plane - column);
+          const float weight = value_or(problem.weight, first + channel, 1);
+          const float bias = value_or(problem.bias, first + channel, -0.0F);
+          sweep(next - done, [=](auto at) {
+            at.store(out + done, (at.load(x + done) - mean) * rstd * weight + bias);
+          });
+          done = next;
+        }
+        writer.commit(offset, count);
+      });
+      set_if_present(problem.mean, row, mean);
+      set_if_present(problem.rstd, row, rstd);
+    }
+  });
+}
+
 // What one thread of a backward pass reads and writes through.
 struct GradientRuns {
   Reader grad_output;
@@ -283,6 +317,7 @@ void run_batch_norm_backward(const BatchNormBackward& problem) {
 }
 
 const Provide kLayerNorm(layer_norm, run_layer_norm);
+const Provide kGroupNorm(group_norm, run_group_norm);
 const Provide kLayerNormBackward(layer_norm_backward, run_layer_norm_backward);
 const Provide kBatchNorm(batch_norm, run_batch_norm);
 const Provide kBatchNormBackward(batch_norm_backward, run_batch_norm_backward);
