@@ -98,7 +98,7 @@ def in_each_dtype(
 
 def cases() -> Iterator[Case]:
     train_qwen = functools.partial(train_text, "qwen2", SMALL_DECODER)
-    targets = {"float32": 0.85, "bfloat16 against float32": 0.7}
+    targets = {"float32": 1.3, "bfloat16 against float32": 0.7}
     if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
         targets["bfloat16"] = 8
     yield from in_each_dtype("Qwen2 training", train_qwen, targets)

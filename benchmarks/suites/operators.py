@@ -9,6 +9,7 @@ from benchmarks import Case, Work, on_both
 from tests.operators import cases as operator_cases
 
 TIMED_DTYPES = (torch.float32, torch.bfloat16)
+TARGET = 0.8
 
 
 def prepare(case: operator_cases.Case, dtype: torch.dtype, device: str) -> Work:
@@ -22,4 +23,4 @@ def cases() -> Iterator[Case]:
         dtypes = [dtype for dtype in TIMED_DTYPES if dtype in case.dtypes] or case.dtypes[-1:]
         for dtype in dtypes if case.large else ():
             name = f"{case.name} {str(dtype).removeprefix('torch.')}"
-            yield on_both(name, functools.partial(prepare, case, dtype))
+            yield on_both(name, functools.partial(prepare, case, dtype), TARGET)

@@ -112,7 +112,8 @@ CASES = [
     unary("Sigmoid", torch.sigmoid, FLOATS + INTEGERS),
     unary("Hardsigmoid", F.hardsigmoid),
     unary("Hardswish", F.hardswish),
-    unary("Elu", lambda x: aten.elu(x, 1.5, 0.5, 2)),
+    # Timed on both signs: on positive numbers alone, the CPU skips the exponential.
+    Case("aclnnElu", lambda x: aten.elu(x, 1.5, 0.5, 2), one, large=lambda t: (t(*LARGE),)),
     unary("LeakyRelu", lambda x: F.leaky_relu(x, 0.25)),
     unary("Softplus", lambda x: F.softplus(x, 2, 3)),
     unary("Threshold", lambda x: F.threshold(x, 0.5, -2)),
