@@ -1,4 +1,4 @@
-"""Simple operators in bfloat16 on 1M elements, where widening and narrowing are most of the work."""
+"""Simple operators in bfloat16 on 1M elements, where conversions are most of the work."""
 
 import dataclasses
 import functools

@@ -213,8 +213,8 @@ def test_a_power_is_the_nearest_float_or_rarely_its_neighbour(isa):
 def check_integer_products():
     import torch_npu
 
-    sizes = [(1, 2104, 72), (4, 1088, 320), (5, 16, 16), (8, 1032, 264), (15, 128, 136), (400, 72, 24)]
-    sizes += [(2, 67, 5), (11, 1027, 83)]
+    sizes = [(1, 2104, 72), (4, 1088, 320), (5, 16, 16), (8, 1032, 264), (15, 128, 136)]
+    sizes += [(400, 72, 24), (2, 67, 5), (11, 1027, 83)]
     for (m, k, n), bits, transposes in itertools.product(sizes, (8, 4), (False, True)):
         if bits == 4 and k % 8:
             continue

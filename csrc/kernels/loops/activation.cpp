@@ -7,7 +7,11 @@
 namespace hostnpu::kernels {
 namespace {
 
-Packet gaussian(Packet x) { return exp(-0.5F * x * x); }
+// A NaN gives 0: every use has x as a factor too.
+Packet gaussian(Packet x) {
+  const Packet power = -0.5F * x * x;
+  return power >= kExpVanishes ? exp_in_range(power) : splat(0);
+}
 
 // The tanh form of GELU is x * sigmoid(kGeluScale * (x + kGeluCubic * x^3)).
 constexpr float kGeluScale = 1.5957691216F;  // 2 * sqrt(2 / pi)

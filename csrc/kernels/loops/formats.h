@@ -83,4 +83,11 @@ struct Float16Format {
 };
 #endif
 
+// `in_order` for fewer than kLanes elements. The other lanes are zero.
+template <class Format>
+Packet load_first(const typename Format::Code* codes, int64_t count) {
+  const Packet part = load_bytes(reinterpret_cast<const std::byte*>(codes), count * sizeof *codes);
+  return Format::in_order(reinterpret_cast<const Format::Code*>(&part));
+}
+
 }  // namespace hostnpu::kernels

@@ -52,16 +52,23 @@ inline Packet expm1_near_zero(Packet x) {
   return multiply_add(series, x * x, x);
 }
 
-// Results below the smallest normal float are exactly 0, which masking by -inf relies on.
-inline Packet exp(Packet x) {
+// For an x whose result is a normal float.
+inline Packet exp_in_range(Packet x) {
   constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
   const Packet shifted = multiply_add(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
   const Packet n = shifted - kRounder;
   const Packet rest = multiply_add(n, splat(-kLn2Low), multiply_add(n, splat(-kLn2High), x));
   const Words bits =
       std::bit_cast<Words>(1.0F + expm1_near_zero(rest)) + (std::bit_cast<Words>(shifted) << 23);
-  const Packet result = x < 88.72284F ? std::bit_cast<Packet>(bits) : x + INFINITY;
-  return x < -87.3F ? splat(0) : result;
+  return std::bit_cast<Packet>(bits);
+}
+
+inline constexpr float kExpVanishes = -87.3F;
+
+// Results below the smallest normal float are exactly 0, which masking by -inf relies on.
+inline Packet exp(Packet x) {
+  const Packet result = x < 88.72284F ? exp_in_range(x) : x + INFINITY;
+  return x < kExpVanishes ? splat(0) : result;
 }
 
 inline Packet sigmoid(Packet x) { return 1.0F / (1.0F + exp(-x)); }

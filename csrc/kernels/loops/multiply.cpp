@@ -234,9 +234,7 @@ class LineGroup {
 
   Packet whole(int line, int64_t at) const { return Format::in_order(lines_[line] + at); }
   Packet part(int line, int64_t at, int64_t count) const {
-    const Packet codes =
-        load_bytes(reinterpret_cast<const std::byte*>(lines_[line] + at), count * sizeof(Code));
-    return Format::in_order(reinterpret_cast<const Code*>(&codes));
+    return load_first<Format>(lines_[line] + at, count);
   }
 
  private:

@@ -39,11 +39,11 @@ Group channel_of(const View& input, int64_t channel) {
           input.shape[1] * input.shape[2]};
 }
 
-template <class Term>
-double mean_of(const Group& group, Reader& read, Term term) {
+template <class Read, class Term>
+double mean_of(const Group& group, Read& read, Term term) {
   double sum = 0;
   group.for_each([&](int64_t offset, int64_t /*column*/, int64_t count) {
-    const float* x = read(offset, count);
+    const auto x = read(offset, count);
     sum += sweep_sum(count, [=](auto at) { return term(at.load(x)); });
   });
   return sum / group.size();
@@ -55,7 +55,8 @@ struct Moments {
 };
 
 // In two passes: the mean square less the squared mean would cancel when the mean is large.
-Moments moments_of(const Group& group, Reader& read, bool centred) {
+template <class Read>
+Moments moments_of(const Group& group, Read& read, bool centred) {
   const auto mean =
       static_cast<float>(centred ? mean_of(group, read, [](Packet x) { return x; }) : 0);
   return {mean, mean_of(group, read, [=](Packet x) { return (x - mean) * (x - mean); })};
@@ -242,7 +243,8 @@ void update_running(const View& running, int64_t channel, double value, double m
                  momentum * value + (1 - momentum) * value_or(running, channel, 0));
 }
 
-void batch_norm_channel(const BatchNorm& problem, Reader& read, Writer& writer, int64_t channel) {
+template <class Read>
+void batch_norm_channel(const BatchNorm& problem, Read& read, Writer& writer, int64_t channel) {
   const Group group = channel_of(problem.input, channel);
   Moments moments{value_or(problem.running_mean, channel, 0),
                   value_or(problem.running_var, channel, 0)};
@@ -258,7 +260,7 @@ void batch_norm_channel(const BatchNorm& problem, Reader& read, Writer& writer, 
   const Packet scale = splat(rstd * value_or(problem.weight, channel, 1));
   const Packet bias = splat(value_or(problem.bias, channel, 0));
   group.for_each([&](int64_t offset, int64_t /*column*/, int64_t count) {
-    const float* x = read(offset, count);
+    const auto x = read(offset, count);
     float* out = writer.open(offset);
     sweep(count, [=](auto at) { at.store(out, multiply_add(at.load(x) - mean, scale, bias)); });
     writer.commit(offset, count);
@@ -271,9 +273,12 @@ void run_batch_norm(const BatchNorm& problem) {
   const Dims& shape = problem.input.shape;
   const int64_t cost = shape[0] * shape[2] * (problem.training ? kCost : 1);
   parallel_for(shape[1], cost, [&](int64_t channel, int64_t end) {
-    Reader read(problem.input);
     Writer writer(problem.out);
-    for (; channel < end; ++channel) batch_norm_channel(problem, read, writer, channel);
+    const auto run = [&](auto read) {
+      for (; channel < end; ++channel) batch_norm_channel(problem, read, writer, channel);
+    };
+    const View& input = problem.input;
+    input.dtype == DType::BFloat16 ? run(BFloat16Reader(input)) : run(Reader(input));
   });
 }
 

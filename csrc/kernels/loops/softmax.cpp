@@ -92,20 +92,19 @@ void run_softmax(const View& out, const View& input, bool logarithmic) {
 
 // With y the output and g its gradient, the input's is y * (g - sum(g * y)), or for the logarithm
 // g - exp(y) * sum(g).
-template <bool kLogarithmic>
-void backward_row(Reader& read_grad, Reader& read_output, Writer& writer, int64_t row,
-                  int64_t length) {
+template <bool kLogarithmic, class Read>
+void backward_row(Read& read_grad, Read& read_output, Writer& writer, int64_t row, int64_t length) {
   double total = 0;
   for_each_run(length, [&](int64_t start, int64_t count) {
-    const float* g = read_grad(row + start, count);
-    const float* y = kLogarithmic ? nullptr : read_output(row + start, count);
+    const auto g = read_grad(row + start, count);
+    const auto y = kLogarithmic ? g : read_output(row + start, count);
     total += sweep_sum(
         count, [=](auto at) { return kLogarithmic ? at.load(g) : at.load(g) * at.load(y); });
   });
   const auto sum = static_cast<float>(total);
   for_each_run(length, [&](int64_t start, int64_t count) {
-    const float* g = read_grad(row + start, count);
-    const float* y = read_output(row + start, count);
+    const auto g = read_grad(row + start, count);
+    const auto y = read_output(row + start, count);
     float* result = writer.open(row + start);
     sweep(count, [=](auto at) {
       at.store(result,
@@ -115,17 +114,25 @@ void backward_row(Reader& read_grad, Reader& read_output, Writer& writer, int64_
   });
 }
 
-void run_backward(const View& grad_input, const View& grad_output, const View& output,
-                  bool logarithmic) {
+template <class Read>
+void backward_rows(const View& grad_input, const View& grad_output, const View& output,
+                   bool logarithmic) {
   const int64_t length = output.shape.back();
-  const auto run_row = logarithmic ? backward_row<true> : backward_row<false>;
+  const auto run_row = logarithmic ? backward_row<true, Read> : backward_row<false, Read>;
   const int64_t cost = length * (logarithmic ? kExpCost : 2);
   parallel_for(output.numel() / length, cost, [&](int64_t row, int64_t end) {
-    Reader read_grad(grad_output);
-    Reader read_output(output);
+    Read read_grad(grad_output);
+    Read read_output(output);
     Writer writer(grad_input);
     for (; row < end; ++row) run_row(read_grad, read_output, writer, row * length, length);
   });
+}
+
+void run_backward(const View& grad_input, const View& grad_output, const View& output,
+                  bool logarithmic) {
+  const bool direct = grad_output.dtype == DType::BFloat16 && output.dtype == DType::BFloat16;
+  const auto run = direct ? backward_rows<BFloat16Reader> : backward_rows<Reader>;
+  run(grad_input, grad_output, output, logarithmic);
 }
 
 const Provide kSoftmax(softmax, run_softmax);

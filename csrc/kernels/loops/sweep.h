@@ -3,14 +3,31 @@
 //   sweep(count, [=](auto at) { at.store(y, at.load(x) * scale); });
 #pragma once
 
-#include "kernels/loops/packet.h"
+#include "kernels/loops/formats.h"
+#include "kernels/view.h"
 
 namespace hostnpu::kernels {
+
+// A dense BF16 tensor in the place of a RunReader. A sweep widens its runs as it loads them, which
+// saves a pass, and leaves room in the first-level cache.
+class BFloat16Reader {
+ public:
+  struct Run {
+    const uint16_t* codes;
+  };
+
+  explicit BFloat16Reader(const View& view) : codes_(view.as<const uint16_t>()) {}
+  Run operator()(int64_t offset, int64_t /*count*/) const { return {codes_ + offset}; }
+
+ private:
+  const uint16_t* codes_;
+};
 
 struct WholePacket {
   int64_t index;
 
   Packet load(const float* run, float /*padding*/ = 0) const { return kernels::load(run + index); }
+  Packet load(BFloat16Reader::Run run) const { return BFloat16Format::in_order(run.codes + index); }
   void store(float* run, Packet value) const { kernels::store(run + index, value); }
   static Packet trim(Packet value) { return value; }
 };
@@ -21,6 +38,9 @@ struct TailPacket {
 
   Packet load(const float* run, float padding = 0) const {
     return load_part(run + index, count, padding);
+  }
+  Packet load(BFloat16Reader::Run run) const {
+    return load_first<BFloat16Format>(run.codes + index, count);
   }
   void store(float* run, Packet value) const { store_part(run + index, value, count); }
   // Zero in the lanes past the end.
