@@ -8,6 +8,7 @@ import torch_npu
 
 import hostnpu
 from support.graphs import captured
+from support.memory import release_leftovers
 
 
 @pytest.fixture(autouse=True)
@@ -123,7 +124,7 @@ def test_misuse_is_an_error():
 
 def test_a_pool_outlives_empty_cache_until_its_graphs_are_gone():
     x = torch.ones(1 << 20).npu()
-    torch.npu.empty_cache()
+    release_leftovers()
     before = torch.npu.memory_reserved()
     first, _ = captured(lambda: (x + 1).neg_().shape)
     held = torch.npu.memory_reserved()

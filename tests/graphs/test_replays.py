@@ -10,6 +10,7 @@ from operators.cases import Maker, map_tensors
 from operators.compare import CASES, tensors_in
 from support import run_python
 from support.graphs import captured
+from support.memory import release_leftovers
 
 pytestmark = pytest.mark.usefixtures("no_earlier_work")
 
@@ -117,7 +118,7 @@ def test_a_dump_lists_the_tasks(tmp_path):
 
 
 def test_a_pool_keeps_its_segments_while_it_lives():
-    torch.npu.empty_cache()
+    release_leftovers()
     before, pool = torch.npu.memory_reserved(), torch.npu.MemPool()
     with torch.npu.use_mem_pool(pool):
         address = torch.empty(1 << 20, device="npu").data_ptr()

@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 
 import hostnpu
+from support.memory import release_leftovers
 
 
 def launches(work):
@@ -161,6 +162,8 @@ def test_attention_dropout_uses_one_mask_in_both_directions():
 
 
 def test_attention_memory_is_linear_in_the_length():
+    release_leftovers()
+
     def peak(length):
         x = npu(1, 1, length, 16).requires_grad_()
         torch.npu.reset_peak_memory_stats()
@@ -172,6 +175,7 @@ def test_attention_memory_is_linear_in_the_length():
 
 
 def test_half_weights_are_never_widened_whole():
+    release_leftovers()
     x, weight = npu(64, 1024, dtype=torch.bfloat16), npu(2048, 1024, dtype=torch.bfloat16)
     torch.npu.reset_peak_memory_stats()
     result = F.linear(x, weight)

@@ -8,6 +8,7 @@ import torch
 
 import hostnpu
 from support import models
+from support.memory import release_leftovers
 
 DTYPES = [torch.float32, torch.bfloat16]
 OPTIMIZERS = {
@@ -61,6 +62,7 @@ def test_greedy_generation(name, dtype):
 
 @pytest.mark.parametrize("larger", [(20, 128), (2, 1280)], ids=["batch", "length"])
 def test_memory_of_a_step_grows_no_faster_than_its_tokens(larger):
+    release_leftovers()
     model, _ = on_device("qwen2", torch.float32)
 
     def peak(shape):

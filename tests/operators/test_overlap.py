@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from support import acl
+from support.memory import release_leftovers
 
 from .cases import Maker, map_tensors
 from .compare import CASES
@@ -64,6 +65,7 @@ def test_matmul_onto_its_operand(dtype):
 
 
 def test_an_elementwise_operator_in_place_needs_no_copy():
+    release_leftovers()
     x = torch.ones(1 << 20, device="npu")
     torch.npu.reset_peak_memory_stats()
     x.neg_().mul_(x).div_(3)

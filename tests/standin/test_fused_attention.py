@@ -4,6 +4,7 @@ import torch_npu
 
 import hostnpu
 from support.fused import FLOATS, assert_matches, assert_rounds_to, ones
+from support.memory import release_leftovers
 
 B, N, SQ, SK, D = 2, 4, 5, 7, 8
 
@@ -154,6 +155,7 @@ def test_a_sequence_that_is_empty_on_one_side_gives_zeros(rows, columns):
 
 
 def test_each_direction_is_one_launch_with_memory_linear_in_the_length():
+    release_leftovers()
     length, mask = 1500, compressed()
     q, k, v, dy = (torch.randn(1, length, N, D).npu().requires_grad_() for _ in range(4))
     before = torch.npu.memory_allocated()

@@ -9,6 +9,7 @@ from torch.utils._pytree import tree_leaves
 import hostnpu
 from support.blocked_stream import blocked
 from support.graphs import captured
+from support.memory import release_leftovers
 
 ops = torch.ops.npu
 ROWS, WIDTH = 2048, 512
@@ -217,6 +218,7 @@ def test_every_fused_operator_is_here():
 
 @pytest.mark.parametrize("name", CALLS)
 def test_one_launch_and_little_memory(name):
+    release_leftovers()
     call = prepared(name)
     torch.npu.reset_peak_memory_stats()
     with hostnpu.trace() as trace:
