@@ -88,9 +88,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)
-    if (
-        _GATE not in config.stash
-    ):  # A conftest.py has loaded the plugin, too late for the hook above.
+    # A conftest.py may have loaded the plugin, too late for the hook above.
+    if _GATE not in config.stash:
         with _usage_errors():
             config.stash[_GATE] = _gate(config, vars(config.option))
     watcher = Watcher(
@@ -130,12 +129,10 @@ def _set_up_dry_run(config: pytest.Config, options: dict[str, Any]) -> None:
     asked = options["npu_dry"] or config.getini("npu_dry")
     if not (asked or os.environ.get(dry.VARIABLE) or numbers != [None, None]):
         return
-    os.environ.update(launcher.switch_on(asked, numbers[0], numbers[1], "--npu-"))
-    if not _settings.is_dry():
-        return
-    if options["npu_vendor"] or config.getini("npu_vendor"):
-        raise ValueError("a dry run needs hostnpu's allocator, so it does not go with --npu-vendor")
-    config.pluginmanager.register(pytest_check, "hostnpu-dry")
+    other = "--npu-vendor" if options["npu_vendor"] or config.getini("npu_vendor") else None
+    os.environ.update(launcher.switch_on(asked, numbers[0], numbers[1], "--npu-", other))
+    if _settings.is_dry():
+        config.pluginmanager.register(pytest_check, "hostnpu-dry")
     if "hostnpu._C" in sys.modules:  # Another plugin has imported PyTorch already.
         dry.start()
 

@@ -87,7 +87,7 @@ def add_parser(subparsers: Any) -> None:
         "--fail-on-findings",
         action="store_true",
         help=f"exit with status {FINDINGS_STATUS} if the script succeeds but has findings, "
-        "other than slow ones",
+        "other than slow or assumed ones",
     )
     add(
         "--fail-on",
@@ -162,13 +162,10 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
 
 
 def _dry_run(arguments: argparse.Namespace, command: list[str]) -> dict[str, str]:
-    variables = launcher.switch_on(arguments.dry, arguments.ranks, arguments.rank, "--")
-    if not _settings.is_dry():
-        return variables
-    if arguments.vendor or is_native(command[0]):
-        other = "--vendor" if arguments.vendor else "a native program"
-        raise ValueError(f"a dry run needs hostnpu's allocator, so it does not go with {other}")
-    if len(set(arguments.numerics or ())) > 1:
+    native = "a native program" if is_native(command[0]) else None
+    other = "--vendor" if arguments.vendor else native
+    variables = launcher.switch_on(arguments.dry, arguments.ranks, arguments.rank, "--", other)
+    if _settings.is_dry() and len(set(arguments.numerics or ())) > 1:
         raise ValueError("a dry run has no values to compare; choose one kind of numerics")
     return variables
 

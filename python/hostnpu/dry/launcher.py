@@ -9,10 +9,19 @@ MAX_RANKS = 65536
 RANKS_PER_MACHINE = 8
 
 
-def switch_on(dry: bool, ranks: int | None, rank: int | None, prefix: str) -> dict[str, str]:
-    """Applies the options of a command. Gives the variables that its program needs besides."""
+def switch_on(
+    dry: bool, ranks: int | None, rank: int | None, prefix: str, other_allocator: str | None
+) -> dict[str, str]:
+    """Applies the options of a command. Gives the variables that its program needs besides.
+
+    `other_allocator` names what keeps the program from using ours, if anything does.
+    """
     if dry:
         os.environ[VARIABLE] = "1"
+    if other_allocator and _settings.is_dry():
+        raise ValueError(
+            f"a dry run needs hostnpu's allocator, so it does not go with {other_allocator}"
+        )
     return environment(_settings.is_dry(), ranks, rank, prefix)
 
 
