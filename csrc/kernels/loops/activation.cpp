@@ -7,10 +7,16 @@
 namespace hostnpu::kernels {
 namespace {
 
+// exp(-x^2 / 2), as 2^n times a minimax polynomial in the rest, whose relative error is about 1e-7.
 // A NaN gives 0: every use has x as a factor too.
 Packet gaussian(Packet x) {
-  const Packet power = -0.5F * x * x;
-  return power >= kExpVanishes ? exp_in_range(power) : splat(0);
+  const Packet square = x * x;
+  const Packet scale = splat(-0.5F * std::numbers::log2e_v<float>);
+  const Packet shifted = multiply_add(square, scale, splat(kRounder));
+  const Packet rest = multiply_add(square, scale, kRounder - shifted);
+  const Packet power = polynomial(rest, 0.00132647273F, 0.00967151299F, 0.0555073358F, 0.240222424F,
+                                  0.693147004F, 1.0F);
+  return square <= -2 * kExpVanishes ? times_power_of_two(power, shifted) : splat(0);
 }
 
 // The tanh form of GELU is x * sigmoid(kGeluScale * (x + kGeluCubic * x^3)).

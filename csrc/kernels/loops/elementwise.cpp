@@ -3,6 +3,7 @@
 #include "kernels/elementwise.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.h"
 #include "kernels/loops/convert.h"
@@ -92,8 +93,26 @@ int64_t staged_tile(const Traversal& traversal, int64_t widest) {
   return traversal.is_transposed() ? kBufferBytes / std::max<int64_t>(widest, 4) : kStagedTile;
 }
 
+// Whether it is one small tile with the shape of `out`, which needs no traversal.
+bool is_one_run(const View& view, const View& out) {
+  if (view.rank() != out.rank()) return false;
+  int64_t count = 1;
+  for (int axis = out.rank() - 1; axis >= 0; count *= out.shape[axis--]) {
+    const int64_t size = view.shape[axis];
+    if (size != out.shape[axis] || (size != 1 && view.strides[axis] != count)) return false;
+  }
+  return count <= kStagedTile;
+}
+
 void run_copy(const View& out, const View& source) {
   if (out.numel() == 0) return;
+  if (is_one_run(source, out) && is_one_run(out, out)) {
+    if (source.dtype != out.dtype) {
+      return Converter(source.dtype, out.dtype)(out.data, source.data, out.numel());
+    }
+    std::memmove(out.data, source.data, out.numel() * size_of(out.dtype));
+    return;
+  }
   // A repeated value is converted once.
   if (source.dtype != out.dtype && source.numel() == 1 && out.numel() > 1) {
     alignas(16) std::array<std::byte, 16> value;
@@ -111,6 +130,40 @@ void run_copy(const View& out, const View& source) {
       transfer(tiles[0], tiles[1], rows, columns);
     });
   });
+}
+
+using Inputs = std::array<const void*, kMaxInputs>;  // Null after the last.
+
+// The last elements are padded to a block, so a result does not depend on its position.
+void run_loop(const Loop& loop, std::byte* out, const Inputs& inputs, uint32_t repeated,
+              int64_t count) {
+  const int64_t whole = count & -int64_t{loop.block};
+  if (whole > 0) loop.run(out, inputs.data(), whole, repeated);
+  if (whole == count) return;
+  const int64_t done = whole * size_of(loop.result);
+  const int64_t left = count * size_of(loop.result) - done;
+  Packet blocks[kMaxOperands];
+  Inputs padded = inputs;
+  for (int i = 0; i < kMaxInputs && inputs[i] != nullptr; ++i) {
+    if ((repeated >> i & 1) != 0) continue;
+    blocks[i + 1] = load_bytes(static_cast<const std::byte*>(inputs[i]) + done, left);
+    padded[i] = &blocks[i + 1];
+  }
+  loop.run(&blocks[0], padded.data(), loop.block, repeated);
+  store_bytes(out + done, blocks[0], left);
+}
+
+// False, with nothing done, unless the loop can use every operand where it lies.
+bool map_one_run(const Loop& loop, const View& out, std::span<const MapInput> inputs) {
+  if (out.dtype != loop.result || !is_one_run(out, out)) return false;
+  Inputs starts{};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const View& view = inputs[i].view;
+    if (view.dtype != loop.inputs[i] || !is_one_run(view, out)) return false;
+    starts[i] = view.data;
+  }
+  run_loop(loop, out.data, starts, 0, out.numel());
+  return true;
 }
 
 // What one launch of `map` does with each operand. Operand 0 is the output.
@@ -155,14 +208,13 @@ class Mapper {
     for (int64_t row = 0; row < (all_packed ? 1 : rows); ++row) {
       for (int i = 1; i < staging_.count; ++i)
         inputs[i - 1] = used[i].data + row * used[i].row_step;
-      run(used[0].data + row * used[0].row_step, inputs, all_packed ? rows * columns : columns);
+      run_loop(loop_, used[0].data + row * used[0].row_step, inputs, staging_.repeated,
+               all_packed ? rows * columns : columns);
     }
     if (used[0].data != tiles[0].data) staging_.transfers[0](tiles[0], used[0], rows, columns);
   }
 
  private:
-  using Inputs = std::array<const void*, kMaxInputs>;
-
   struct Content {
     const std::byte* source;
     int64_t rows;
@@ -170,24 +222,6 @@ class Mapper {
 
     bool operator==(const Content&) const = default;
   };
-
-  // The last elements are padded to a block, so a result does not depend on its position.
-  void run(std::byte* out, const Inputs& inputs, int64_t count) const {
-    const int64_t whole = count & -int64_t{loop_.block};
-    if (whole > 0) loop_.run(out, inputs.data(), whole, staging_.repeated);
-    if (whole == count) return;
-    const int64_t done = whole * staging_.sizes[0];
-    const int64_t left = count * staging_.sizes[0] - done;
-    Packet blocks[kMaxOperands];
-    Inputs padded = inputs;
-    for (int i = 1; i < staging_.count; ++i) {
-      if (staging_.repeats(i)) continue;
-      blocks[i] = load_bytes(static_cast<const std::byte*>(inputs[i - 1]) + done, left);
-      padded[i - 1] = &blocks[i];
-    }
-    loop_.run(&blocks[0], padded.data(), loop_.block, staging_.repeated);
-    store_bytes(out + done, blocks[0], left);
-  }
 
   // A broadcast input often gives the same tile again, and is then already in its buffer.
   void stage(int operand, const Tile& buffer, const Tile& tile, int64_t rows, int64_t columns) {
@@ -210,6 +244,7 @@ void run_map(const Formula& formula, DType common, const View& out,
       formula[static_cast<int>(common)].run != nullptr ? common : compute_type(common);
   const Loop& loop = formula[static_cast<int>(own)];
   if (loop.run == nullptr) fail(Status::OperatorInternal, "The formula has no loop for ", common);
+  if (own == common && map_one_run(loop, out, inputs)) return;
 
   Staging staging;
   std::array<const View*, kMaxOperands> views{&out};

@@ -1,5 +1,6 @@
 #include "kernels/loss.h"
 
+#include <array>
 #include <cstring>
 #include <span>
 
@@ -21,26 +22,62 @@ std::span<const int64_t> checked_targets(const Labels& labels) {
   return targets;
 }
 
+// One element for each sample, converted together. An ignored label gets 0.
+template <class T>
+class Picked {
+ public:
+  static constexpr int64_t kMaxSamples = 256;
+
+  Picked(const View& view, int64_t first_sample, std::span<const int64_t> targets,
+         int64_t ignore_index) {
+    const int64_t size = size_of(view.dtype);
+    const int64_t sample_step = view.rank() == 2 ? view.strides[0] * size : 0;
+    const int64_t class_step = view.strides.back() * size;
+    std::array<T, kMaxSamples> codes;
+    const auto pick = [&]<class Code>(Code* out) {
+      const std::byte* row = view.data + first_sample * sample_step;
+      for (const int64_t label : targets) {
+        *out++ =
+            label == ignore_index ? 0 : *reinterpret_cast<const Code*>(row + label * class_step);
+        row += sample_step;
+      }
+    };
+    if (size == sizeof(T)) {
+      pick(values_.data());
+    } else {
+      pick(reinterpret_cast<uint16_t*>(codes.data()));
+      Converter(view.dtype, kDTypeOf<T>)(values_.data(), codes.data(), std::ssize(targets));
+    }
+  }
+
+  double operator[](int64_t index) const { return values_[index]; }
+
+ private:
+  std::array<T, kMaxSamples> values_;
+};
+
 template <class T>
 void nll_loss_in(const View& loss, const View& total_weight, const View& scores,
                  const Labels& labels) {
   const std::span targets = checked_targets(labels);
   const bool reduces = labels.reduction != LossReduction::None;
-  RunReader<T> read_score(scores);
-  RunReader<T> read_weight(labels.weight);
   RunWriter<double> writer(loss);
   double loss_sum = 0;
   double weight_sum = 0;
-  for (int64_t sample = 0; sample < std::ssize(targets); ++sample) {
-    const int64_t label = targets[sample];
-    double term = 0;
-    if (label != labels.ignore_index) {
-      const double weight = *read_weight(label * labels.weight.strides[0], 1);
-      term = -weight * *read_score(sample * scores.strides[0] + label * scores.strides[1], 1);
-      loss_sum += term;
-      weight_sum += weight;
+  for (int64_t first = 0; first < std::ssize(targets); first += Picked<T>::kMaxSamples) {
+    const int64_t count = std::min(Picked<T>::kMaxSamples, std::ssize(targets) - first);
+    const Picked<T> weight(labels.weight, first, targets.subspan(first, count),
+                           labels.ignore_index);
+    const Picked<T> score(scores, first, targets.subspan(first, count), labels.ignore_index);
+    for (int64_t sample = 0; sample < count; ++sample) {
+      loss_sum -= weight[sample] * score[sample];
+      weight_sum += weight[sample];
     }
-    if (!reduces) writer.put(sample * loss.strides[0], term);
+    for (int64_t sample = 0; !reduces && sample < count; ++sample) {
+      const bool is_ignored = targets[first + sample] == labels.ignore_index;
+      writer.put((first + sample) * loss.strides[0],
+                 is_ignored ? 0 : -weight[sample] * score[sample]);
+    }
   }
   if (reduces) {
     writer.put(0, labels.reduction == LossReduction::Mean ? loss_sum / weight_sum : loss_sum);

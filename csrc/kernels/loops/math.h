@@ -52,15 +52,20 @@ inline Packet expm1_near_zero(Packet x) {
   return multiply_add(series, x * x, x);
 }
 
+inline constexpr float kRounder =
+    0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
+
+// x * 2^n, given n + kRounder, for a result that is a normal float.
+inline Packet times_power_of_two(Packet x, Packet shifted) {
+  return std::bit_cast<Packet>(std::bit_cast<Words>(x) + (std::bit_cast<Words>(shifted) << 23));
+}
+
 // For an x whose result is a normal float.
 inline Packet exp_in_range(Packet x) {
-  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
   const Packet shifted = multiply_add(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
   const Packet n = shifted - kRounder;
   const Packet rest = multiply_add(n, splat(-kLn2Low), multiply_add(n, splat(-kLn2High), x));
-  const Words bits =
-      std::bit_cast<Words>(1.0F + expm1_near_zero(rest)) + (std::bit_cast<Words>(shifted) << 23);
-  return std::bit_cast<Packet>(bits);
+  return times_power_of_two(1.0F + expm1_near_zero(rest), shifted);
 }
 
 inline constexpr float kExpVanishes = -87.3F;
@@ -85,7 +90,7 @@ inline Packet normal_cdf(Packet x, Packet gaussian) {
   const Packet t = 1.0F / multiply_add(abs(x), splat(0.25F), splat(1));
   const Packet series = polynomial(t, -0.0305597018F, 0.0489123911F, 0.0714671612F, 0.0135272648F,
                                    0.111990243F, 0.0837172717F, 0.101311564F, 0.0996331349F);
-  const Packet tail = series * t * gaussian;
+  const Packet tail = series * (t * gaussian);
   return x < 0.0F ? tail : 1.0F - tail;
 }
 
