@@ -14,6 +14,7 @@ from tools import chip_names, layers
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+GCC_ONLY = re.compile(r" -mstringop-strategy=\S+")
 CHECKED = ("benchmarks", "csrc", "examples", "python", "tests", "tools", "setup.py")
 INSTALLED_SDK = ROOT / "python/hostnpu/sdk"
 
@@ -61,7 +62,7 @@ def write_tidy_database(sources: list[Path]) -> Path:
         Path(file): {
             **entry,
             "file": file,
-            "command": entry["command"].replace(entry["file"], file),
+            "command": GCC_ONLY.sub("", entry["command"]).replace(entry["file"], file),
         }
         for entry in built
         for file in unity_members(Path(entry["file"]))

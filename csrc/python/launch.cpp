@@ -8,9 +8,12 @@
 #include <torch/csrc/utils/pybind.h>
 #include <torch/library.h>
 
+#include <deque>
+
 #include "python/bindings.h"
 #include "torch/aclnn/by_name.h"
 #include "torch/aclnn/dropout.h"
+#include "torch/aclnn/repeat.h"
 #include "torch/device/generator.h"
 #include "torch/rules/boxed_tensors.h"
 #include "torch/rules/formats.h"
@@ -127,12 +130,25 @@ void enter_autograd_if_needed(const c10::OperatorHandle& op, c10::DispatchKeySet
   op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
 }
 
-void skip_idle_autograd(const std::string& name) {
+// Its own kernel is in Python too, and is entered only for a call that cannot be looked up.
+void enter_kernel_if_new(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/,
+                         torch::jit::Stack* stack) {
+  const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
+  backend::Results results;
+  backend::repeat_or_run(&op.operator_name(), arguments, results, [&] {
+    backend::run_on_copy(arguments, results, [&](torch::jit::Stack* copy) {
+      op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *copy);
+    });
+  });
+  backend::replace_arguments(*stack, arguments.size(), results);
+}
+
+template <c10::DispatchKey kKey, c10::BoxedKernel::BoxedKernelFunction_withDispatchKeys* kKernel>
+void put_in_front(const std::string& space, const std::string& name) {
   // Never destroyed, as for aten's kernels.
-  static auto* const library = new torch::Library(
-      torch::Library::IMPL, "npu", c10::DispatchKey::AutogradPrivateUse1, __FILE__, __LINE__);
-  library->impl(name.c_str(),
-                torch::CppFunction::makeFromBoxedFunction<enter_autograd_if_needed>());
+  static auto& libraries = *new std::deque<torch::Library>;
+  libraries.emplace_back(torch::Library::IMPL, space, kKey, __FILE__, __LINE__)
+      .impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<kKernel>());
 }
 
 // Signed, as a schema's int is.
@@ -149,7 +165,9 @@ std::pair<int64_t, int64_t> next_random_state(c10::DeviceIndex device) {
 void bind_launch(py::module_& module) {
   module.def("launch", launch);
   module.def("are_untiled_on_one_npu", are_untiled_on_one_npu);
-  module.def("skip_idle_autograd", skip_idle_autograd);
+  module.def("skip_idle_autograd",
+             put_in_front<c10::DispatchKey::AutogradPrivateUse1, enter_autograd_if_needed>);
+  module.def("look_up_repeats", put_in_front<c10::DispatchKey::PrivateUse1, enter_kernel_if_new>);
   module.def("dropout_mask", torch::wrap_pybind_function(backend::dropout_mask));
   module.def("next_random_state", torch::wrap_pybind_function(next_random_state));
 }

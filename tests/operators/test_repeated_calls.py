@@ -49,6 +49,14 @@ def test_each_call_works_on_its_own_tensors(call):
         torch.testing.assert_close([t.cpu() for t in kept[-1]], [call(x[rows], y[4:]), x, y])
 
 
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_a_call_keeps_no_reference_and_drops_none(call):
+    x, y = torch.ones(4, 4, device="npu"), torch.ones(4, 4, device="npu")
+    for _ in range(REPEATS):
+        call(x, y)
+        assert (x._use_count(), y._use_count()) == (1, 1)
+
+
 def test_calls_that_differ_in_one_thing_are_not_confused():
     x = torch.arange(-8, 8).view(4, 4)
     ours = x.npu()

@@ -1,5 +1,7 @@
 """A fused operator is one launch, never waits, and allocates its results and a small workspace."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 import torch_npu
@@ -195,8 +197,8 @@ CALLS = {
 }
 
 
-def prepared(name):
-    torch.manual_seed(0)
+def prepared(name, seed=0):
+    torch.manual_seed(seed)
     given = CALLS[name]()
     arguments, options = (given, {}) if isinstance(given, list) else given
 
@@ -233,6 +235,20 @@ def test_the_same_results_on_a_blocked_stream(name):
     with blocked(torch.npu.current_stream()):
         actual = call()
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_repeated_call_gives_what_a_first_one_does(name):
+    prepared(name)()
+    with ThreadPoolExecutor(1) as new_thread:  # It has made no call yet.
+        expected = new_thread.submit(prepared(name, seed=1)).result()
+    torch.testing.assert_close(prepared(name, seed=1)(), expected, rtol=0, atol=0)
+
+
+def test_each_step_of_an_optimiser_tells_autograd():
+    call = prepared("npu_apply_adam_w")
+    versions = [call()[1]._version for _ in range(3)]
+    assert versions[0] < versions[1] < versions[2]
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -51,6 +51,22 @@ void for_each_close_pair(const Executor& executor, const Visit& visit) {
 
 }  // namespace
 
+bool outputs_lie_apart(const Executor& executor) {
+  constexpr size_t kMaxCompared = 16;
+  const runtime::OperandList& operands = executor.task.operands;
+  if (operands.size() > kMaxCompared) return false;
+  for (const Operand& output : operands) {
+    if (output.access == Access::Read) continue;
+    for (const Operand& other : operands) {
+      if (&other != &output && start_of(other) < start_of(output) + output.bytes &&
+          start_of(output) < start_of(other) + other.bytes) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
 std::vector<int> endangered_inputs(const Executor& executor, const ops::Plan& plan) {
   const runtime::OperandList& operands = executor.task.operands;
   for (int slot = 0; slot < std::ssize(operands); ++slot) {
@@ -80,7 +96,8 @@ std::vector<int> endangered_inputs(const Executor& executor, const ops::Plan& pl
     }
   });
   std::ranges::sort(endangered);
-  endangered.erase(std::ranges::unique(endangered).begin(), endangered.end());
+  // Clang 14 cannot compile a subrange.
+  endangered.erase(std::unique(endangered.begin(), endangered.end()), endangered.end());
   return endangered;
 }
 

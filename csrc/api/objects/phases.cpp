@@ -138,7 +138,7 @@ bool relocate(Executor& executor, const DataOf& data_of) {
       executor.place(slot, data_of(slot));
     }
     const auto& body = static_cast<const PlanBody&>(*executor.task.body);
-    return endangered_inputs(executor, body.plan()).empty();
+    return outputs_lie_apart(executor) || endangered_inputs(executor, body.plan()).empty();
   } catch (const Error&) {
     return false;  // A first phase will refuse them in its own words.
   }

@@ -116,6 +116,7 @@ void pack_and_launch(const Row& row, c10::ArrayRef<c10::IValue> arguments) {
 
 void launch_row(const Row& row, c10::ArrayRef<c10::IValue> arguments) {
   try {
+    if (is_watched()) return pack_and_launch(row, arguments);
     Results none;
     repeat_or_run(&row, arguments, none, [&] { pack_and_launch(row, arguments); });
   } catch (const NotNative& gap) {

@@ -87,8 +87,9 @@ void DescribedCall::add(const at::Tensor& tensor) {
   if (has_format_label(impl.unsafe_storage())) return key.give_up();
 
   const c10::IntArrayRef sizes = impl.sizes();
-  key.add(packed(Tag::Tensor, tensor.scalar_type(), tensor.get_device(), impl.is_wrapped_number()) |
-          sizes.size() << 32);
+  key.add(packed(Tag::Tensor, tensor.scalar_type(), tensor.get_device(), impl.is_wrapped_number(),
+                 tensor.is_inference()) |
+          sizes.size() << 40);
   for (const int64_t size : sizes) key.add(size);
   for (const int64_t stride : impl.strides()) key.add(stride);
   // Kernels check for overlap, so the key says how tensors of one storage lie to each other.

@@ -1,5 +1,4 @@
 #include "torch/aclnn/copy.h"
-#include "torch/aclnn/repeat.h"
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
@@ -9,7 +8,9 @@
 #include "aclnnop/aclnn_cast.h"
 #include "aclnnop/aclnn_copy.h"
 #include "aclnnop/aclnn_neg.h"
+#include "torch/aclnn/borrowed.h"
 #include "torch/aclnn/launch.h"
+#include "torch/aclnn/repeat.h"
 #include "torch/rules/modes.h"
 #include "torch/tensor/constant.h"
 #include "torch/tensor/factories.h"
@@ -100,7 +101,7 @@ void check_and_copy(const at::Tensor& destination, const at::Tensor& source) {
 void copy_on_device(const at::Tensor& destination, const at::Tensor& source) {
   static constexpr char kIdentity = 0;
   Results none;
-  repeat_or_run(&kIdentity, {destination, source}, none,
+  repeat_or_run(&kIdentity, Borrowed(destination, source).values(), none,
                 [&] { check_and_copy(destination, source); });
 }
 

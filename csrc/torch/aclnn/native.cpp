@@ -1,66 +1,84 @@
 #include "torch/aclnn/native.h"
 
-#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/_softmax_backward_data_ops.h>
+#include <ATen/ops/_softmax_ops.h>
+#include <ATen/ops/add_ops.h>
+#include <ATen/ops/addcmul_ops.h>
+#include <ATen/ops/addmm_ops.h>
+#include <ATen/ops/argmax_ops.h>
+#include <ATen/ops/clamp_ops.h>
+#include <ATen/ops/embedding_ops.h>
+#include <ATen/ops/gather_ops.h>
+#include <ATen/ops/gelu_ops.h>
+#include <ATen/ops/mul_ops.h>
+#include <ATen/ops/native_layer_norm_ops.h>
+#include <ATen/ops/neg_ops.h>
+#include <ATen/ops/sum_ops.h>
+#include <ATen/ops/where_ops.h>
 #include <torch/library.h>
 
-#include <atomic>
-
-#include "torch/host/route.h"
-#include "torch/rules/boxed_tensors.h"
-#include "torch/rules/gate.h"
-#include "torch/rules/modes.h"
+#include "torch/aclnn/borrowed.h"
+#include "torch/aclnn/gated_kernel.h"
+#include "torch/rules/schema.h"
 
 namespace hostnpu::backend {
 namespace {
 
-bool exceeds_operator_rank(c10::ArrayRef<c10::IValue> arguments) {
-  bool exceeds = false;
-  for (const c10::IValue& argument : arguments) {
-    for_each_tensor(argument,
-                    [&](const at::Tensor& tensor) { exceeds |= tensor.dim() > kMaxOperatorRank; });
-  }
-  return exceeds;
+template <class Result, class... Parameters>
+torch::CppFunction unboxed_entry(std::shared_ptr<GatedKernel> kernel,
+                                 Result (* /*signature*/)(Parameters...)) {
+  return torch::CppFunction([kernel](c10::DispatchKeySet keys, Parameters... given) -> Result {
+    const Borrowed arguments(given...);
+    if constexpr (std::is_reference_v<Result>) {
+      kernel->call(keys, arguments.values(), Wanted::Nothing);
+      return std::get<0>(std::tie(given...));
+    } else {
+      Results results = kernel->call(keys, arguments.values(), Wanted::Results);
+      if constexpr (std::is_same_v<Result, at::Tensor>) {
+        return std::move(results.front()).toTensor();
+      } else {
+        return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+          return Result(std::move(results[kIndex]).toTensor()...);
+        }(std::make_index_sequence<std::tuple_size_v<Result>>());
+      }
+    }
+  });
 }
 
-class GatedKernel final : public c10::OperatorKernel {
- public:
-  explicit GatedKernel(NativeKernel kernel) : kernel_(std::move(kernel)) {}
+// PyTorch derives an operator's C++ signature from these.
+bool have_same_types(const c10::FunctionSchema& a, const c10::FunctionSchema& b) {
+  const auto same = [](const c10::Argument& x, const c10::Argument& y) {
+    return *x.real_type() == *y.real_type() && is_written(x) == is_written(y) &&
+           x.is_out() == y.is_out();
+  };
+  return std::ranges::equal(a.arguments(), b.arguments(), same) &&
+         std::ranges::equal(a.returns(), b.returns(), same);
+}
 
-  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
-                  torch::jit::Stack* stack) {
-    gate(op).pass(*stack, Gate::Callee::Kernel,
-                  [&](Admission admission) { run(op, keys, admission, stack); });
+// An operator that has the types of one of `Models` is called unboxed, and so borrows its tensors.
+template <class Model, class... Models>
+torch::CppFunction entry_for(const c10::OperatorHandle& op, std::unique_ptr<GatedKernel> kernel) {
+  static const c10::OperatorHandle model =
+      c10::Dispatcher::singleton().findSchemaOrThrow(Model::name, Model::overload_name);
+  if (have_same_types(op.schema(), model.schema())) {
+    return unboxed_entry(std::move(kernel), static_cast<Model::schema*>(nullptr));
   }
-
- private:
-  void run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Admission admission,
-           torch::jit::Stack* stack) const {
-    const size_t count = op.schema().arguments().size();
-    const auto arguments = torch::jit::last(*stack, count);
-    const auto [device, needs_host] = admission;
-    // The rank that Mul and Fill refuse binds the program's calls, and not those of our kernels.
-    if (needs_host || (InsideKernel::active() && exceeds_operator_rank(arguments))) {
-      return run_on_host(op, keys, device, stack);
-    }
-    Results results;
-    try {
-      const InsideKernel inside;
-      repeat_or_run(this, arguments, results, [&] { kernel_(arguments, results); });
-    } catch (const NotNative&) {
-      return run_on_host(op, keys, device, stack);
-    }
-    torch::jit::drop(*stack, count);
-    for (c10::IValue& result : results) stack->push_back(std::move(result));
+  if constexpr (sizeof...(Models) > 0) {
+    return entry_for<Models...>(op, std::move(kernel));
+  } else {
+    return torch::CppFunction::makeFromBoxedFunctor(std::move(kernel));
   }
+}
 
-  const Gate& gate(const c10::OperatorHandle& op) {
-    if (gate_.load(std::memory_order_acquire) == nullptr) gate_ = &Gate::of(op);
-    return *gate_;
-  }
+namespace aten = at::_ops;
 
-  NativeKernel kernel_;
-  std::atomic<const Gate*> gate_ = nullptr;
-};
+// The signatures that are frequent in models. Each one costs time to compile.
+constexpr auto kEntryFor =
+    &entry_for<aten::neg, aten::neg_, aten::mul_Tensor, aten::mul__Tensor, aten::mul_Scalar,
+               aten::mul__Scalar, aten::add_Tensor, aten::add__Tensor, aten::where_self,
+               aten::addcmul_, aten::addmm, aten::clamp, aten::gelu, aten::_softmax,
+               aten::_softmax_backward_data, aten::sum_dim_IntList, aten::argmax, aten::gather,
+               aten::embedding, aten::native_layer_norm>;
 
 }  // namespace
 
@@ -68,8 +86,10 @@ void register_kernel(const char* name, NativeKernel kernel) {
   // Never destroyed, so that the kernels still serve threads that run during exit.
   static auto* const library = new torch::Library(
       torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, __FILE__, __LINE__);
-  library->impl(name, torch::CppFunction::makeFromBoxedFunctor(
-                          std::make_unique<GatedKernel>(std::move(kernel))));
+  const c10::OperatorName full = torch::jit::parseName(c10::str("aten::", name));
+  const c10::OperatorHandle op =
+      c10::Dispatcher::singleton().findSchemaOrThrow(full.name.c_str(), full.overload_name.c_str());
+  library->impl(name, kEntryFor(op, std::make_unique<GatedKernel>(op, std::move(kernel))));
 }
 
 }  // namespace hostnpu::backend

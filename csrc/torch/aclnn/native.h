@@ -1,8 +1,7 @@
 // Registers dispatcher kernels that run on aclnn operators. Each passes the same Gate as the host
 // route, and falls back to that route if it throws NotNative.
 //
-// The kernels are boxed: that costs a few tens of nanoseconds, and keeps both the checks and the
-// fallback out of templates.
+// The kernels take boxed arguments, which keeps the checks and the fallback out of templates.
 #pragma once
 
 #include <ATen/core/IListRef.h>

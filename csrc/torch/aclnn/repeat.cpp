@@ -12,6 +12,7 @@
 #include "torch/device/devices.h"
 #include "torch/device/effects.h"
 #include "torch/device/streams.h"
+#include "torch/rules/formats.h"
 #include "torch/tensor/extent.h"
 #include "torch/tensor/factories.h"
 
@@ -50,7 +51,7 @@ struct Recipe {
 };
 
 // False, with nothing launched, if these tensors need the kernel's checks or another plan.
-bool follow(const Recipe& recipe, DescribedCall& call, Results& results) {
+bool follow(const Recipe& recipe, DescribedCall& call, Results& results, Wanted wanted) {
   auto& tensors = call.tensors;
   for (size_t index = 0; index < recipe.extents.size(); ++index) {
     const c10::TensorImpl& impl = *tensors[index]->unsafeGetTensorImpl();
@@ -86,6 +87,7 @@ bool follow(const Recipe& recipe, DescribedCall& call, Results& results) {
     if (!recipe.is_lookup) throw;
     C10_THROW_ERROR(IndexError, fault.msg());
   }
+  if (wanted == Wanted::Nothing) return true;
   for (const size_t tensor : recipe.results) {
     if (tensor == Recipe::kUndefined) {
       results.emplace_back(at::Tensor());
@@ -167,7 +169,7 @@ class Watch final : c10::WarningHandler {
     recipe_.results.push_back(result.defined() ? number : Recipe::kUndefined);
     if (!result.defined() || number < recipe_.extents.size()) return true;
     if (!result.is_privateuseone() || result.get_device() != recipe_.device || result.is_conj() ||
-        result.is_neg() || result.storage_offset() != 0 ||
+        result.is_neg() || result.storage_offset() != 0 || has_format_label(result.storage()) ||
         extent(result) != result.storage().nbytes() ||
         owner_of(call, result.storage().unsafeGetStorageImpl()) != call.tensors.size()) {
       return false;
@@ -186,6 +188,13 @@ class Watch final : c10::WarningHandler {
   uint64_t effects_ = 0;
 };
 
+uint64_t sum_of_versions(const DescribedCall& call) {
+  uint64_t sum = 0;
+  for (const at::Tensor* tensor : call.tensors)
+    sum += tensor->is_inference() ? 0 : tensor->_version();
+  return sum;
+}
+
 struct ThreadState {
   Watch* watch = nullptr;
   // A launch may run queued callbacks, whose own calls must not evict the recipe in use.
@@ -197,7 +206,7 @@ thread_local ThreadState this_thread;
 }  // namespace
 
 void repeat_or_run(const void* identity, c10::ArrayRef<c10::IValue> arguments, Results& results,
-                   c10::function_ref<void()> kernel) {
+                   c10::function_ref<void()> kernel, Wanted wanted) {
   ThreadState& state = this_thread;
   note_effect();  // For a kernel around this one, which so is not repeated.
   const auto restore = c10::make_scope_exit([&state, before = state] { state = before; });
@@ -209,19 +218,34 @@ void repeat_or_run(const void* identity, c10::ArrayRef<c10::IValue> arguments, R
 
   if (Recipe* const recipe = cache->find(call.key)) {
     state.is_following = true;
-    if (recipe->executor && follow(*recipe, call, results)) return;
+    if (recipe->executor && follow(*recipe, call, results, wanted)) return;
     *recipe = {};
     state.is_following = false;
     return kernel();
   }
   Watch watch;
   state.watch = &watch;
+  const uint64_t versions = sum_of_versions(call);
   watch.run(kernel);
-  // A kernel may have resized an argument.
+  // A kernel may have resized an argument, or told autograd that it has changed one.
   DescribedCall after(identity, arguments);
-  const bool is_same =
-      after.key.is_complete() && std::ranges::equal(after.key.words(), call.key.words());
+  const bool is_same = after.key.is_complete() && sum_of_versions(after) == versions &&
+                       std::ranges::equal(after.key.words(), call.key.words());
   cache->keep(call.key, is_same ? watch.conclude(after, results) : Recipe());
+}
+
+bool is_watched() { return this_thread.watch != nullptr; }
+
+void run_on_copy(c10::ArrayRef<c10::IValue> arguments, Results& results,
+                 c10::function_ref<void(torch::jit::Stack*)> kernel) {
+  torch::jit::Stack stack = arguments.vec();
+  kernel(&stack);
+  results.assign(std::make_move_iterator(stack.begin()), std::make_move_iterator(stack.end()));
+}
+
+void replace_arguments(torch::jit::Stack& stack, size_t count, Results& results) {
+  torch::jit::drop(stack, count);
+  for (c10::IValue& result : results) stack.push_back(std::move(result));
 }
 
 void detail::note_described(size_t parameter, const c10::Storage& storage, bool written) {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <ATen/core/ivalue.h>
+#include <ATen/core/stack.h>
 #include <c10/util/FunctionRef.h>
 
 #include "aclnn/aclnn_base.h"
@@ -17,9 +18,22 @@ namespace hostnpu::backend {
 
 using Results = c10::SmallVector<c10::IValue, 3>;
 
+// The caller of an in-place operator has the result already.
+enum class Wanted : uint8_t { Results, Nothing };
+
 // `kernel` appends to `results`. `identity` tells it from every other kernel.
 void repeat_or_run(const void* identity, c10::ArrayRef<c10::IValue> arguments, Results& results,
-                   c10::function_ref<void()> kernel);
+                   c10::function_ref<void()> kernel, Wanted wanted = Wanted::Results);
+
+// Whether the thread is in the first call of a kernel, which a nested `repeat_or_run` would keep
+// from being repeated.
+bool is_watched();
+
+// Has a boxed kernel give `results`, on a stack of its own.
+void run_on_copy(c10::ArrayRef<c10::IValue> arguments, Results& results,
+                 c10::function_ref<void(torch::jit::Stack*)> kernel);
+
+void replace_arguments(torch::jit::Stack& stack, size_t count, Results& results);
 
 namespace detail {
 

@@ -193,11 +193,6 @@ std::optional<Use> BlockCache::label_of(const Block& block) {
   return peak_.label_of(block);
 }
 
-uint64_t BlockCache::overdrafts() {
-  const std::lock_guard lock(mutex_);
-  return overdrafts_;
-}
-
 CallStack BlockCache::gather_stack(LogSettings::Stacks needed) {
   if (!logs_stacks_.load(std::memory_order_relaxed)) return nullptr;
   std::unique_lock lock(mutex_);

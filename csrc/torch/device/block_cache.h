@@ -62,7 +62,7 @@ class BlockCache {
   void label(const Block& block, Use use);
   std::optional<Use> label_of(const Block& block);
   // How often it has reserved more than a card has, in place of an out-of-memory error.
-  uint64_t overdrafts();
+  uint64_t overdrafts() const { return overdrafts_; }
 
  private:
   // Within a stream and a pool, the first block that is large enough is the best fit.
@@ -135,7 +135,7 @@ class BlockCache {
   AllocationLog log_;
   std::atomic<bool> logs_stacks_ = false;
   PeakWatch peak_;
-  uint64_t overdrafts_ = 0;
+  std::atomic<uint64_t> overdrafts_ = 0;
 };
 
 // Does not initialise the backend, or check `device` against the count.

@@ -6,6 +6,7 @@
 
 #include "hostnpu/dry.h"
 #include "torch/client/status.h"
+#include "torch/rules/modes.h"
 #include "torch/rules/schema.h"
 #include "torch/tensor/extent.h"
 
@@ -131,8 +132,7 @@ void report_assumption(const c10::OperatorHandle& op, std::string_view assumptio
   const std::string message = c10::str(
       "What ", op.operator_name().name,
       " gives depends on values that the dry run did not compute. It assumed ", assumption, '.');
-  check(hostnpuReportFinding(HOSTNPU_FINDING_ASSUMED, message.c_str(), nullptr),
-        "hostnpuReportFinding");
+  report(HOSTNPU_FINDING_ASSUMED, message);
 }
 
 std::optional<MetaCall> assume_results(const c10::OperatorHandle& op,

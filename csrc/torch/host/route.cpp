@@ -66,13 +66,15 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
   aclrtStream stream = current_stream(device);
   const char* const name = op.operator_name().name.c_str();
   const auto finish = [&](Stack& values) {
+    if (facts.is_launch) {
+      finish_launch(stream, name);
+      if (waits) (facts.is_fallback() ? synchronize_unseen : synchronize)(stream);
+    }
     torch::jit::drop(*stack, arguments.size());
     std::move(values.begin(), values.end(), std::back_inserter(*stack));
   };
   const auto queue = [&](const MetaCall& predicted) {
     Stack queued = queue_on_host(op, arguments, results, predicted, draw, device, stream);
-    finish_launch(stream, name);
-    if (waits) synchronize(stream);
     finish(queued);
   };
   if (facts.is_launch && options().dry) {
@@ -99,11 +101,7 @@ void run_on_host(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::D
     result = map_tensors(result, [&](const at::Tensor& host) { return aliases.to_device(host); });
   }
 
-  if (facts.is_launch) {
-    reach.declare(name, aliases.operands(), stream);
-    finish_launch(stream, name);
-    if (waits) (facts.is_fallback() ? synchronize_unseen : synchronize)(stream);
-  }
+  if (facts.is_launch) reach.declare(name, aliases.operands(), stream);
   finish(results);
 }
 

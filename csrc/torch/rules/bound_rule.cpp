@@ -96,7 +96,7 @@ BoundRule::BoundRule(const c10::OperatorHandle& op, const CallRule& rule) : op_(
   }
 }
 
-bridge::Condition::Facts BoundRule::facts(Arguments arguments) const {
+bridge::Condition::Facts BoundRule::facts(std::span<const c10::IValue> arguments) const {
   bridge::Condition::Facts facts;
   for (size_t index = 0; index < positions_.size(); ++index) {
     const std::optional<size_t> position = positions_[index];
@@ -105,7 +105,7 @@ bridge::Condition::Facts BoundRule::facts(Arguments arguments) const {
   return facts;
 }
 
-bool BoundRule::matches(Arguments arguments) const {
+bool BoundRule::matches(std::span<const c10::IValue> arguments) const {
   if (rule_->unless_compatible && uses_compatible_impl()) return false;
   return rule_->limit.broken.test(facts(arguments));
 }

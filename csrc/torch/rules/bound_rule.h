@@ -21,7 +21,7 @@ class BoundRule {
   static std::vector<BoundRule> all_of(const c10::OperatorHandle& op);
 
   const CallRule& rule() const { return *rule_; }
-  bool matches(Arguments arguments) const;
+  bool matches(std::span<const c10::IValue> arguments) const;
 
   // Reports the call or refuses it, as the mode requires. Tells whether it is to act as on a card.
   bool takes_effect(Arguments arguments) const;
@@ -32,7 +32,7 @@ class BoundRule {
  private:
   BoundRule(const c10::OperatorHandle& op, const CallRule& rule);
 
-  bridge::Condition::Facts facts(Arguments arguments) const;
+  bridge::Condition::Facts facts(std::span<const c10::IValue> arguments) const;
   c10::IValue* find(std::string_view name, Arguments arguments) const;
   [[noreturn]] void raise(const std::string& reason) const;
 

@@ -109,6 +109,9 @@ struct Gate::Checks {
   bool follows_input;            // In its strides, although its kernel here does not.
   std::optional<size_t> leader;  // The argument on whose device the results end.
 
+  bool restates_errors() const {
+    return on_adapter && chip_info().strict && !InsideKernel::active();
+  }
   Admission admit(c10::ArrayRef<c10::IValue> arguments, Callee callee, bool on_cpu) const;
   void shape_results(std::span<c10::IValue> results, const ResultDtypes& dtypes) const;
 };
@@ -184,6 +187,23 @@ void Gate::Checks::shape_results(std::span<c10::IValue> results, const ResultDty
   }
 }
 
+bool Gate::pass_unchanged(c10::ArrayRef<c10::IValue> arguments,
+                          c10::function_ref<std::span<c10::IValue>(Admission)> run) const {
+  const Checks& checks = *checks_;
+  const auto matches = [&](const BoundRule& bound) { return bound.matches(arguments); };
+  if (std::ranges::any_of(checks.rules.call_rules(), matches) ||
+      (checks.follows_input && is_permuted(arguments[0].toTensor())) ||
+      (checks.leader && starts_on_cpu(arguments[*checks.leader]))) {
+    return false;
+  }
+  const Admission admission = checks.admit(arguments, Callee::Kernel, /*on_cpu=*/false);
+  std::span<c10::IValue> results;
+  const auto compute = [&] { results = run(admission); };
+  checks.restates_errors() ? with_card_errors(compute) : compute();
+  checks.shape_results(results, {});
+  return true;
+}
+
 void Gate::pass(torch::jit::Stack& stack, Callee callee,
                 c10::function_ref<void(Admission)> run) const {
   const Checks& checks = *checks_;
@@ -200,11 +220,7 @@ void Gate::pass(torch::jit::Stack& stack, Callee callee,
     const InsideKernel inside;
     verdict.answer(checks.op, stack);
   };
-  if (checks.on_adapter && chip_info().strict && !InsideKernel::active() && !verdict.keeps_errors) {
-    with_card_errors(compute);
-  } else {
-    compute();
-  }
+  checks.restates_errors() && !verdict.keeps_errors ? with_card_errors(compute) : compute();
   checks.shape_results(std::span(stack).last(checks.result_count), verdict.dtypes);
   if (model.defined() && is_permuted(model)) {
     const InsideKernel inside;

@@ -6,6 +6,7 @@
 #include <c10/util/FunctionRef.h>
 
 #include <memory>
+#include <span>
 
 namespace c10 {
 class OperatorHandle;
@@ -31,6 +32,11 @@ class Gate {
   // Refuses arguments on the wrong device, applies the chip's rules, and has `run` replace the
   // arguments on the stack with the results. Then gives those a card's strides and dtypes.
   void pass(torch::jit::Stack& stack, Callee callee, c10::function_ref<void(Admission)> run) const;
+
+  // The same for a kernel whose arguments must stay as they are. `run` gives its results. False,
+  // with nothing done, if a rule may change them.
+  bool pass_unchanged(c10::ArrayRef<c10::IValue> arguments,
+                      c10::function_ref<std::span<c10::IValue>(Admission)> run) const;
 
  private:
   struct Checks;

@@ -230,10 +230,14 @@ void transfer_between_devices(const at::Tensor& destination, const at::Tensor& s
   wait_stream(to, from);
 }
 
+void copy_within_device(const at::Tensor& destination, const at::Tensor& source) {
+  check_copy_rank(destination, source);
+  copy_on_device(destination, source);
+}
+
 at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
   if (source.device() == destination.device()) {
-    check_copy_rank(destination, source);
-    copy_on_device(destination, source);
+    copy_within_device(destination, source);
     return destination;
   }
   for (const at::Tensor* tensor : {&source, &destination}) {
@@ -255,6 +259,16 @@ at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bo
   return destination;
 }
 
+// PyTorch's kernel would reach `copy_from` through the dispatcher again.
+at::Tensor& copy_kernel(at::Tensor& self, const at::Tensor& source, bool non_blocking) {
+  if (self.device() != source.device() || self.is_alias_of(source) || source._is_zerotensor() ||
+      self._is_zerotensor()) {
+    return at::native::copy_(self, source, non_blocking);
+  }
+  copy_within_device(self, source);
+  return self;
+}
+
 c10::Scalar local_scalar_dense(const at::Tensor& self) {
   TORCH_CHECK(self.numel() > 0, "_local_scalar_dense: Empty tensor not supported");
   check_within_storage(self);
@@ -270,6 +284,7 @@ c10::Scalar local_scalar_dense(const at::Tensor& self) {
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  library.impl("copy_", TORCH_FN(copy_kernel));
   library.impl("_copy_from", TORCH_FN(copy_from));
   library.impl("_local_scalar_dense", TORCH_FN(local_scalar_dense));
 }

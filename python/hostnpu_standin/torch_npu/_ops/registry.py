@@ -38,10 +38,12 @@ def define(
     launch: Callable[[Call, Any], None],
     gradient: Gradient | None = None,
     on_host: Sequence[str] = (),
+    keeps_state: bool = False,
 ) -> None:
     """`allocate` gives the empty results, also while tracing, and `launch` has them filled.
 
     `allocate` must get through wrong arguments too, so that the launch can say what is wrong.
+    A repeated call may run neither, unless `keeps_state` says that they depend on earlier calls.
     `on_host` names the tensors that must be on the CPU. A schema may start with `atb::`.
     """
 
@@ -53,6 +55,8 @@ def define(
     operator = _declare(schema)
     library = _libraries[operator.namespace]
     library.impl(operator, _kernel(operator, run, on_host), "CompositeExplicitAutograd")
+    if not keeps_state:
+        _C.look_up_repeats(operator.namespace, operator.name())
     fake = _kernel(operator, allocate, on_host, is_traced=True)
     torch.library.register_fake(operator, fake, lib=library)
     if gradient:
@@ -132,4 +136,4 @@ def _register_gradient(operator: torch._ops.OpOverload, gradient: Gradient) -> N
         return tuple(found.get(name) if needed else None for name, needed in needs)
 
     torch.library.register_autograd(operator, backward, setup_context=save, lib=_libraries["npu"])
-    _C.skip_idle_autograd(operator.name())
+    _C.skip_idle_autograd(operator.namespace, operator.name())

@@ -125,4 +125,5 @@ define(
     " Tensor cos_sin_cache, bool is_neox_style) -> ()",
     no_results,
     rotate_in_place,
+    keeps_state=True,
 )
