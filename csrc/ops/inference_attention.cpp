@@ -287,7 +287,7 @@ Plan fused_infer_attention_score_v3(
   const auto [input, output] = split_layout(input_layout);
   const bool is_packed = input == "TND";
   const int64_t key_heads = num_key_value_heads == 0 ? num_heads : num_key_value_heads;
-  const auto keys = [&](const Tensor& tensor) {
+  const auto keys = [&, input = input](const Tensor& tensor) {
     if (!block_table) return by_head(tensor, input, key_heads);
     if (tensor.rank() == 5)
       lacks(tensor.name, " has 5 axes, but a tiled cache is not implemented.");

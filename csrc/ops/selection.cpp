@@ -69,9 +69,9 @@ void filter_logits(std::span<float> logits, std::span<int32_t> order, int64_t k,
     for (float& logit : logits) logit = logit < threshold ? -INFINITY : logit;
   }
   if (!p) return;
-  const auto left_out =
-      std::ranges::partition(order, [&](int32_t at) { return logits[at] != -INFINITY; });
-  const std::span kept(order.begin(), left_out.begin());
+  const auto is_kept = [&](int32_t at) { return logits[at] != -INFINITY; };
+  // Clang 14 cannot compile a subrange.
+  const std::span kept(order.begin(), std::partition(order.begin(), order.end(), is_kept));
   if (kept.empty()) return;
   kernels::rank_best(kept, std::ssize(kept), logits.data());
   // An upward stable sort meets equal logits in the order of their positions.

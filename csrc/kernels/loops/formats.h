@@ -87,7 +87,7 @@ struct Float16Format {
 template <class Format>
 Packet load_first(const typename Format::Code* codes, int64_t count) {
   const Packet part = load_bytes(reinterpret_cast<const std::byte*>(codes), count * sizeof *codes);
-  return Format::in_order(reinterpret_cast<const Format::Code*>(&part));
+  return Format::in_order(reinterpret_cast<const typename Format::Code*>(&part));
 }
 
 }  // namespace hostnpu::kernels

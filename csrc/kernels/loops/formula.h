@@ -35,7 +35,7 @@ struct ElementLoop {
 template <class Format>
 class PacketSource {
  public:
-  using Code = Format::Code;
+  using Code = typename Format::Code;
 
   PacketSource(const void* input, bool repeated)
       : codes_(repeated ? kZeros.data() : static_cast<const Code*>(input)),
@@ -63,7 +63,7 @@ struct PacketLoop {
   [[gnu::flatten]] static void run(void* out, const void* const* inputs, int64_t count,
                                    uint32_t repeated) {
     PacketSource<Format> sources[] = {{inputs[kIndex], (repeated >> kIndex & 1) != 0}...};
-    auto* block = static_cast<Format::Code*>(out);
+    auto* block = static_cast<typename Format::Code*>(out);
     for (const auto* end = block + count; block < end; block += kBlock) {
       if constexpr (Format::kPackets == 1) {
         Format::narrow(block, Function{}(sources[kIndex][0]...));

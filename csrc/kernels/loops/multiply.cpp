@@ -238,7 +238,7 @@ class LineGroup {
   }
 
  private:
-  using Code = Format::Code;
+  using Code = typename Format::Code;
 
   std::array<const Code*, kThinGroup> lines_;
 };

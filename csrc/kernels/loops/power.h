@@ -54,10 +54,10 @@ inline float distance_to_whole(float magnitude) {
 inline float power(float x, float y) {
   const float size = std::abs(x);
   const float ordinary = exp2_to_float(y * log2_of_magnitude(size));
-  const float magnitude = (y == 0) | (size == 1) ? 1 : ordinary;
+  const float magnitude = ((y == 0) | (size == 1)) ? 1 : ordinary;
   const float if_whole =
       distance_to_whole(std::abs(y) / 2) != 0 ? std::copysign(magnitude, x) : magnitude;
-  const float if_fraction = (x < 0) & (size < INFINITY) ? NAN : magnitude;
+  const float if_fraction = ((x < 0) & (size < INFINITY)) ? NAN : magnitude;
   return distance_to_whole(std::abs(y)) == 0 ? if_whole : if_fraction;
 }
 

@@ -49,7 +49,9 @@ class Stack {
     for (int64_t key = std::max<int64_t>(query_of(0) - sequence_.before, 0); key < end;) {
       const auto [head, position] = place_of(key);
       const int64_t count = std::min({kKeyRun, end - key, problem_.key.shape[2] - position});
-      const auto run = [&](const View& view) { return head.of(view).row_range(position, count); };
+      const auto run = [&, head = head, position = position](const View& view) {
+        return head.of(view).row_range(position, count);
+      };
       const Matrix scores = Matrix::of(own_.scores.data(), rows_, count, kKeyRun);
       multiply(scores, queries, run(problem_.key).transposed(), false);
       if (has_rope) multiply(scores, ropes, run(problem_.key_rope).transposed(), true);
