@@ -151,8 +151,8 @@ void DrySubmission::write_placeholders() const {
     if (knowledge_ == Knowledge::Guessed) {
       // A quotient of two placeholders must not stop a program that looks out for NaN.
       const Operand single{"", host, size, dtype, {}, {}, Access::Write};
-      for_each_float_run(single, host, [](auto format, auto* bits, int64_t, int64_t) {
-        if (!format.is_finite(*bits)) *bits = 0;
+      for_each_float_run(single, host, [](auto format, auto* element, int64_t, int64_t) {
+        if (!format.is_finite(element->bits)) element->bits = 0;
       });
       continue;
     }

@@ -16,6 +16,11 @@ struct FloatFormat {
   using Bits = Unsigned;
   static constexpr Bits kSign = Bits{1} << (8 * sizeof(Bits) - 1);
 
+  // A client's operand may start at any byte.
+  struct [[gnu::packed]] Element {
+    Bits bits;
+  };
+
   static double value(Bits bits) { return kToFloat(bits); }
   static bool is_finite(Bits bits) { return (bits & kInfinite) != kInfinite; }
   static Bits saturated(Bits bits) {
@@ -28,8 +33,8 @@ namespace detail {
 
 constexpr float float_of(uint32_t bits) { return std::bit_cast<float>(bits); }
 
-template <class Bits, class Visit>
-void for_each_run(Bits* first, std::span<const int64_t> shape, std::span<const int64_t> strides,
+template <class Element, class Visit>
+void for_each_run(Element* first, std::span<const int64_t> shape, std::span<const int64_t> strides,
                   const Visit& visit) {
   if (shape.empty()) return visit(first, 1, 1);
   size_t outer = shape.size() - 1;
@@ -48,10 +53,10 @@ void for_each_run(Bits* first, std::span<const int64_t> shape, std::span<const i
 template <class Visit>
 void for_each_float_run(const Operand& operand, std::byte* host, const Visit& visit) {
   const auto run = [&]<class Format>(Format format) {
-    using Bits = typename Format::Bits;
+    using Element = typename Format::Element;
     detail::for_each_run(
-        reinterpret_cast<Bits*>(host), operand.shape, operand.strides,
-        [&](Bits* first, int64_t count, int64_t step) { visit(format, first, count, step); });
+        reinterpret_cast<Element*>(host), operand.shape, operand.strides,
+        [&](Element* first, int64_t count, int64_t step) { visit(format, first, count, step); });
   };
   if (operand.bytes == 0) return;
   if (operand.dtype == DType::Float) run(FloatFormat<uint32_t, 0x7F800000, detail::float_of>());

@@ -22,7 +22,7 @@ bool all_finite(const Operand& operand, std::byte* host) {
     const auto scan = [&](auto stride) {
       int found = 0;
       for (int64_t index = 0; index < count; ++index) {
-        found |= format.is_finite(first[index * stride]) ? 0 : 1;
+        found |= format.is_finite(first[index * stride].bits) ? 0 : 1;
       }
       return found;
     };
@@ -33,7 +33,9 @@ bool all_finite(const Operand& operand, std::byte* host) {
 
 void saturate(const Operand& operand, std::byte* host) {
   for_each_float_run(operand, host, [](auto format, auto* first, int64_t count, int64_t step) {
-    for (int64_t at = 0; at < count; ++at) first[at * step] = format.saturated(first[at * step]);
+    for (int64_t at = 0; at < count; ++at) {
+      first[at * step].bits = format.saturated(first[at * step].bits);
+    }
   });
 }
 

@@ -53,12 +53,13 @@ void log_values(const Lock& /*lock*/, std::string_view name, const SourceLine* s
   Sketch sketch;
   for (size_t index = 0; index < operands.size(); ++index) {
     if (operands[index].access == Access::Read) continue;
-    for_each_float_run(
-        operands[index], hosts[index], [&](auto format, auto* first, int64_t count, int64_t step) {
-          for (int64_t at = 0; at < count; ++at) {
-            sketch.add(format.is_finite(first[at * step]), format.value(first[at * step]));
-          }
-        });
+    for_each_float_run(operands[index], hosts[index],
+                       [&](auto format, auto* first, int64_t count, int64_t step) {
+                         for (int64_t at = 0; at < count; ++at) {
+                           const auto bits = first[at * step].bits;
+                           sketch.add(format.is_finite(bits), format.value(bits));
+                         }
+                       });
   }
   if (sketch.position == 0) return;
   std::ostringstream entry;

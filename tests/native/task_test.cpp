@@ -1,7 +1,11 @@
 // A client's own tasks, through hostnpu.h.
+#include <array>
 #include <atomic>
+#include <cfloat>
+#include <cmath>
 #include <cstring>
 
+#include "hostnpu/numerics.h"
 #include "support/fixtures.h"
 
 namespace hostnpu::test {
@@ -124,6 +128,36 @@ TEST(task_with_a_hold_blocks_streams_and_not_the_host) {
   ok(hostnpuStreamWaitHold(waiter, hold));
   ok(aclrtSynchronizeDevice());
   ok(hostnpuDestroyTask(task));
+}
+
+TEST(task_operands_must_be_countable_and_fit_their_bytes) {
+  const char* const memory = letter_a();
+  const auto declare = [&](aclDataType dtype, int64_t size, int64_t stride) {
+    const std::array shape{size, size};
+    const std::array strides{stride, stride};
+    const hostnpuOperand operand{
+        memory, 1, dtype, 2, shape.data(), strides.data(), HOSTNPU_ACCESS_READ};
+    return hostnpuDeclareHostLaunch("aten::f", &operand, 1, nullptr);
+  };
+  ok(declare(ACL_UINT8, int64_t{1} << 31, 0));
+  ok(declare(ACL_DT_UNDEFINED, 1, 1));
+  refused(declare(ACL_UINT8, int64_t{1} << 32, 0), ACL_ERROR_INVALID_PARAM, "does not fit");
+  refused(declare(ACL_FLOAT, 1, 1), ACL_ERROR_INVALID_PARAM, "does not fit");
+  refused(declare(ACL_DT_UNDEFINED, 2, INT64_MAX), ACL_ERROR_INVALID_PARAM, "does not fit");
+}
+
+TEST(task_results_saturate_at_any_address) {
+  set_variable("HOSTNPU_NUMERICS", "card");
+  open_device();
+  ok(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION));
+  float value = INFINITY;
+  alignas(float) std::array<char, 1 + sizeof value> bytes{};
+  std::memcpy(&bytes[1], &value, sizeof value);
+  const hostnpuOperand result{&bytes[1], sizeof value, ACL_FLOAT,           0,
+                              nullptr,   nullptr,      HOSTNPU_ACCESS_WRITE};
+  ok(hostnpuHandleOverflow("aten::f", &result, 1));
+  std::memcpy(&value, &bytes[1], sizeof value);
+  expect_equal(value, FLT_MAX);
 }
 
 }  // namespace

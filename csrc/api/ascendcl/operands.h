@@ -10,20 +10,24 @@
 
 namespace hostnpu::api {
 
-// The race checker does arithmetic on the strides, and trusts them to stay within `bytes`.
+// The runtime counts the elements, reads and writes them, and trusts them to lie within `bytes`.
 inline void check_layout(const runtime::Operand& operand) {
-  uint64_t last = 0;
+  int64_t count = 1;
+  uint64_t span = 1;
   bool valid = true;
   for (size_t axis = 0; axis < operand.shape.size() && valid; ++axis) {
     const int64_t size = operand.shape[axis];
     uint64_t reach = 0;
     valid = size > 0 && (operand.strides[axis] >= 0 || size == 1) &&
             !__builtin_mul_overflow(size - 1, operand.strides[axis], &reach) &&
-            !__builtin_add_overflow(last, reach, &last);
+            !__builtin_add_overflow(span, reach, &span) &&
+            !__builtin_mul_overflow(count, size, &count);
   }
-  uint64_t last_bit = 0;
-  if (valid && !__builtin_mul_overflow(last, bits_of(operand.dtype), &last_bit) &&
-      last_bit / 8 < operand.bytes) {
+  // A client may have a dtype that the API lacks.
+  const int element_bits = std::max(bits_of(operand.dtype), 1);
+  uint64_t bits = 0;
+  if (valid && !__builtin_mul_overflow(span, element_bits, &bits) &&
+      (bits - 1) / 8 < operand.bytes) {
     return;
   }
   fail(Status::InvalidParam, "an operand with shape [", join(operand.shape), "] and strides [",
