@@ -15,6 +15,7 @@
 #include "aclnnop/aclnn_logsoftmax.h"
 #include "aclnnop/aclnn_matmul.h"
 #include "aclnnop/aclnn_mul.h"
+#include "aclnnop/aclnn_quant_matmul_v5.h"
 #include "aclnnop/aclnn_reduce_sum.h"
 #include "aclnnop/aclnn_sign_bits_pack.h"
 #include "aclnnop/aclnn_sign_bits_unpack.h"
@@ -255,23 +256,35 @@ TEST(values_of_reductions_follow_each_axis) {
 }
 
 // Small whole numbers, whose sums are exact in any order.
+struct Product {
+  int64_t rows;
+  int64_t depth;
+  int64_t columns;
+
+  Values of(const Values& a, const Values& b, DType dtype) const {
+    return tabulate(rows * columns, [&](int64_t i) {
+      double sum = 0;
+      for (int64_t k = 0; k < depth; ++k) {
+        sum += a[(i / columns * depth) + k] * b[(k * columns) + (i % columns)];
+      }
+      return rounded(dtype, sum);
+    });
+  }
+};
+
+// Few rows and many, with odd and even sizes that end within a vector or past a block.
+constexpr Product kProducts[] = {{1, 70, 37},   {3, 5, 1},    {13, 33, 50},
+                                 {50, 530, 70}, {2, 2051, 9}, {4, 3, 2051},
+                                 {7, 1031, 5},  {5, 64, 264}, {2, 1096, 64}};
+
 TEST(values_of_matmul_are_exact_for_each_path) {
   open_device();
   for (const DType dtype : dtypes::kFloats.members()) {
-    for (const Ints& sizes :
-         {Ints{1, 70, 37}, Ints{3, 5, 1}, Ints{13, 33, 50}, Ints{50, 530, 70}}) {
-      const int64_t rows = sizes[0];
-      const int64_t depth = sizes[1];
-      const int64_t columns = sizes[2];
+    for (const Product& product : kProducts) {
+      const auto [rows, depth, columns] = product;
       const Values a = random_values(rows * depth, -7, 7);
       const Values b = random_values(depth * columns, -7, 7);
-      const Values expected = tabulate(rows * columns, [&](int64_t i) {
-        double sum = 0;
-        for (int64_t k = 0; k < depth; ++k) {
-          sum += a[(i / columns * depth) + k] * b[(k * columns) + (i % columns)];
-        }
-        return rounded(dtype, sum);
-      });
+      const Values expected = product.of(a, b, dtype);
       const DeviceTensor left({dtype, {rows, depth}}, a);
       for (const Ints& strides : {Ints{columns, 1}, Ints{1, depth}}) {
         const DeviceTensor out({dtype, {rows, columns}});
@@ -279,6 +292,42 @@ TEST(values_of_matmul_are_exact_for_each_path) {
         expect_values(out, expected);
       }
     }
+  }
+}
+
+// Eight int4 in each int32, the first lowest.
+Values carriers_of(const Values& codes) {
+  return tabulate(std::ssize(codes) / 8, [&](int64_t i) {
+    uint32_t word = 0;
+    for (int at = 0; at < 8; ++at) word |= (static_cast<int>(codes[(i * 8) + at]) & 15U) << 4 * at;
+    return static_cast<int32_t>(word);
+  });
+}
+
+TEST(values_of_integer_matmul_are_exact_for_each_path) {
+  open_device();
+  const DeviceTensor scale({DType::Float, {1}}, {1});
+  for (const Product& product : kProducts) {
+    const auto [rows, depth, columns] = product;
+    const auto expect_product = [&](aclTensor* left, aclTensor* right, const Values& expected) {
+      const DeviceTensor out({DType::Int32, {product.rows, product.columns}});
+      RUN(aclnnQuantMatmulV5, left, right, nullptr, scale, nullptr, nullptr, nullptr, nullptr,
+          nullptr, false, false, 0, out);
+      expect_values(out, expected);
+    };
+    Values a = random_values(rows * depth, -128, 127);
+    Values b = random_values(depth * columns, -128, 127);
+    for (const Ints& strides : {Ints{columns, 1}, Ints{1, depth}}) {
+      expect_product(DeviceTensor({DType::Int8, {rows, depth}}, a),
+                     DeviceTensor({DType::Int8, {depth, columns}, strides}, b),
+                     product.of(a, b, DType::Int32));
+    }
+    if (depth % 8 != 0 || columns % 8 != 0) continue;
+    a = random_values(rows * depth, -8, 7);
+    b = random_values(depth * columns, -8, 7);
+    expect_product(DeviceTensor({DType::Int32, {rows, depth / 8}}, carriers_of(a)),
+                   DeviceTensor({DType::Int32, {depth, columns / 8}}, carriers_of(b)),
+                   product.of(a, b, DType::Int32));
   }
 }
 

@@ -41,8 +41,9 @@ void reset_process() {
   hostnpuSetClient(nullptr);
   aclGetRecentErrMsg();
   aclrtGetLastError(ACL_RT_THREAD_LEVEL);
-  for (const char* name : {"HOSTNPU_CHIP", "HOSTNPU_DEVICES", "HOSTNPU_MEMORY", "HOSTNPU_STRICT",
-                           "HOSTNPU_CHECK", "ASCEND_RT_VISIBLE_DEVICES"}) {
+  for (const char* name :
+       {"HOSTNPU_CHIP", "HOSTNPU_DEVICES", "HOSTNPU_MEMORY", "HOSTNPU_STRICT", "HOSTNPU_CHECK",
+        "HOSTNPU_DRY", "HOSTNPU_NUMERICS", "HOSTNPU_EXCUSE", "ASCEND_RT_VISIBLE_DEVICES"}) {
     unsetenv(name);
   }
   static const std::string isa = [] {
