@@ -95,12 +95,13 @@ test-asan test-tsan test-aarch64: .venv/.has-native
 	$(BIN)/ctest --test-dir build/$@ --verbose
 
 # What the fuzzers have learnt, and an input that fails, stay in build/fuzz/tests/fuzz. Leaks are
-# looked for once, at the end: a search after each input would take most of the time.
+# looked for once, at the end: a search after each input would take most of the time. So would the
+# bookkeeping of the entropic schedule.
 API_SECONDS ?= 1140
 SETTINGS_SECONDS ?= 60
 run_fuzzer = cd build/fuzz/tests/fuzz && mkdir -p $(1) && \
   ./fuzz_$(1) $(1) -max_total_time=$(2) -timeout=20 -max_len=400 -len_control=0 -print_funcs=0 \
-  -print_final_stats=1 -detect_leaks=0
+  -print_final_stats=1 -detect_leaks=0 -entropic=0
 fuzz: .venv/.has-native
 	$(build_native)
 	$(call run_fuzzer,settings,$(SETTINGS_SECONDS))

@@ -1,7 +1,7 @@
 // A fuzzer's input as a series of choices. Past its end, every choice is the first.
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
@@ -14,12 +14,14 @@ class Choices {
 
   bool empty() const { return bytes_.empty(); }
 
-  // Below `count`, which is from 1 to 256.
+  // Takes as many bytes as it needs to reach every number below `count`.
   int below(size_t count) {
-    if (empty()) return 0;
-    const uint8_t byte = bytes_.front();
-    bytes_ = bytes_.subspan(1);
-    return static_cast<int>(byte % count);
+    size_t value = 0;
+    for (size_t reach = 1; reach < count && !empty(); reach *= 256) {
+      value += reach * bytes_.front();
+      bytes_ = bytes_.subspan(1);
+    }
+    return static_cast<int>(value % count);
   }
 
   bool one_in(int count) { return below(count) == count - 1; }
@@ -31,7 +33,7 @@ class Choices {
 
   template <class Items>
   auto& item_of(Items& items) {
-    return items[below(std::min<size_t>(items.size(), 256))];
+    return items[below(items.size())];
   }
 
   // Mostly small. Otherwise it is at or beside a power of two, of either sign.

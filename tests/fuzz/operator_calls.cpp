@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
@@ -133,7 +134,8 @@ void call_operator(Choices& choices) {
     if (outcome.status == 0) continue;
     const bool expected = outcome.launched ? outcome.status == ACL_ERROR_RT_VECTOR_CORE_EXCEPTION
                                            : outcome.status == ACLNN_ERR_PARAM_NULLPTR ||
-                                                 outcome.status == ACLNN_ERR_PARAM_INVALID;
+                                                 outcome.status == ACLNN_ERR_PARAM_INVALID ||
+                                                 outcome.status == HOSTNPU_ERROR_NOT_IMPLEMENTED;
     if (!expected || outcome.message.empty()) {
       fail_test(concat("status ", outcome.status, ": ", outcome.message), Where::current());
     }

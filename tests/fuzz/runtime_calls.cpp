@@ -1,222 +1,91 @@
+// The vendor's runtime: devices, streams, events and memory.
 #include <pthread.h>
 
-#include <array>
-#include <bit>
-#include <cstdlib>
-#include <iostream>
-#include <optional>
-#include <vector>
-
-#include "aclnnop/aclnn_cat.h"
-#include "aclnnop/aclnn_copy.h"
-#include "aclnnop/aclnn_mul.h"
-#include "aclnnop/aclnn_softmax.h"
-#include "calls.h"
-#include "hostnpu/operators.h"
-#include "support/fixtures.h"
+#include "acl/acl_op_compiler.h"
+#include "acldvppop/acldvpp_base.h"
+#include "program.h"
 
 namespace hostnpu::test {
 namespace {
 
-enum Kind : uint8_t {
-  kStream,
-  kEvent,
-  kContext,
-  kMemory,
-  kPhysical,
-  kTrace,
-  kTensor,
-  kList,
-  kScalar,
-  kExecutor,
-  kKinds
-};
-
-// Any memory that the runtime does not know is taken for the host's, so copies must stay this
-// small.
-constexpr size_t kHostBytes = 1 << 16;
-
-// Converts to whichever type the parameter has.
-struct Handle {
-  void* value;
-  template <class T>
-  operator T*() const {
-    return static_cast<T*>(value);
+int copy_rows(Program& p, bool on_stream) {
+  const size_t to_pitch = p.below(200);
+  const size_t from_pitch = p.below(200);
+  if (!on_stream) {
+    return aclrtMemcpy2d(p.any_address(), to_pitch, p.any_address(), from_pitch, p.number(),
+                         p.below(200), p.below(9));
   }
-};
+  return aclrtMemcpy2dAsync(p.any_address(), to_pitch, p.any_address(), from_pitch, p.number(),
+                            p.below(200), p.below(9), p.stream());
+}
 
-struct Number {
-  int64_t value;
-  template <class T>
-  operator T() const {
-    return static_cast<T>(value);
-  }
-};
+int allocate_physical(Program& p) {
+  aclrtPhysicalMemProp prop{};
+  prop.location = {p.below(3), ACL_MEM_LOCATION_TYPE_DEVICE};
+  return aclrtMallocPhysical(p.make(kPhysical), p.granules(), &prop, 0);
+}
 
-// Points to room for any result, or is null.
-using Result = Handle;
+// Waited for, so that an input always does the same.
+int launch_host_function(Program& p) {
+  const Handle chosen = p.stream();
+  if (const int status = aclrtLaunchHostFunc(chosen, [](void*) {}, nullptr)) return status;
+  return aclrtSynchronizeStream(chosen);
+}
 
-class Program {
- public:
-  explicit Program(Choices& choices) : choices_(choices) {}
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
+// A wait that nothing ends would block the program for good. A stored 1 ends each kind of wait
+// for 1.
+int write_then_wait(Program& p) {
+  const Handle address = p.address();
+  const Handle chosen = p.stream();
+  if (const int status = aclrtValueWrite(address, 1, 0, chosen)) return status;
+  return aclrtValueWait(address, 1, p.below(5), chosen);
+}
 
-  ~Program() {
-    aclFinalize();
-    for (void* made : made_[kTrace]) hostnpuDestroyTrace(Handle{made});
-    for (void* made : made_[kList]) aclDestroyTensorList(Handle{made});
-    for (void* made : made_[kTensor]) aclDestroyTensor(Handle{made});
-    for (void* made : made_[kScalar]) aclDestroyScalar(Handle{made});
-    for (void* made : made_[kExecutor]) aclDestroyAclOpExecutor(Handle{made});
-  }
+// The writer is new, so that it cannot be behind the wait.
+int wait_then_write(Program& p) {
+  const Handle address = p.address();
+  const Handle waiter = p.stream();
+  aclmdlRICaptureStatus capture{};
+  if (const int status = aclmdlRICaptureGetInfo(waiter, &capture, nullptr)) return status;
+  if (capture != ACL_MODEL_RI_CAPTURE_STATUS_NONE) return 0;
+  if (const int status = aclrtSynchronizeStream(waiter)) return status;
+  aclrtStream writer = nullptr;
+  if (const int status = aclrtCreateStream(&writer)) return status;
+  const int status = aclrtValueWait(address, 1, p.below(5), waiter);
+  aclrtValueWrite(address, p.number(), 0, writer);
+  aclrtValueWrite(address, 1, 0, writer);
+  aclrtDestroyStream(writer);
+  return status;
+}
 
-  // Makes some of each thing, which spares the fuzzer from finding out how.
-  void start() {
-    ok(aclrtSetDevice(0));
-    const std::array<int64_t, 2> shape{4, 4};
-    for (int round = 0; round < 2; ++round) {
-      ok(aclrtSubscribeReport(pthread_self(), *make(kStream) = new_stream()));
-      ok(aclrtCreateEvent(make(kEvent)));
-      keep(kMemory, pinned_memory(kHostBytes));
-      keep(kMemory, device_memory(kHostBytes));
-      keep(kTensor, aclCreateTensor(shape.data(), 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, nullptr,
-                                    0, made_[kMemory].back()));
-    }
-  }
+}  // namespace
 
-  void step();
-
- private:
-  using Action = std::pair<const char*, int (*)(Program&)>;
-  static const std::vector<Action>& actions();
-
-  Number number() { return {choices_.integer()}; }
-  Number below(int count) { return {choices_.below(count)}; }
-  Number granules() { return {choices_.one_in(8) ? choices_.integer() : choices_.below(4) << 21}; }
-  // The arenas never unmap, so a size is small or else past every limit.
-  Number size() {
-    const int64_t bytes = choices_.integer();
-    return {bytes > (4 << 20) && bytes <= (int64_t{1} << 40) ? 4 << 20 : bytes};
-  }
-  Number count() { return {choices_.integer() & int64_t{kHostBytes - 1}}; }
-  Result result() { return {choices_.one_in(16) ? nullptr : room_.data()}; }
-
-  // Destroyed handles stay in the lists.
-  Handle pick(Kind kind) {
-    if (choices_.one_in(32)) return {std::bit_cast<void*>(choices_.integer())};
-    if (choices_.one_in(32)) kind = static_cast<Kind>(choices_.below(kKinds));
-    return {choices_.item_of(made_.at(kind))};
-  }
-  Handle stream() { return pick(kStream); }
-  Handle event() { return pick(kEvent); }
-
-  Handle address() {
-    char* const start = static_cast<char*>(choices_.item_of(made_[kMemory]));
-    return {start == nullptr || !choices_.one_in(2) ? start : start + (count().value & 1023)};
-  }
-  Handle any_address() { return choices_.one_in(4) ? Handle{host_.data()} : address(); }
-
-  // Where a function is to put a new handle.
-  template <class T = void>
-  T** make(Kind kind) {
-    return reinterpret_cast<T**>(&made_.at(kind).emplace_back());
-  }
-
-  int keep(Kind kind, void* handle) {
-    made_.at(kind).push_back(handle);
-    return 0;
-  }
-
-  // This thread runs the callbacks, so it must do that before it waits for a stream.
-  static void run_callbacks() {
-    while (aclrtProcessReport(0) == 0) continue;
-  }
-
-  // Some elements of a row-major layout, mostly.
-  void draw_layout() {
-    rank_ = choices_.below(shape_.size() + 1);
-    int64_t stride = 1;
-    for (size_t axis = rank_; axis-- > 0;) {
-      shape_.at(axis) = choices_.one_in(4) ? choices_.below(10) - 1 : 4;
-      strides_.at(axis) = choices_.one_in(4) ? choices_.integer() : stride;
-      stride *= shape_.at(axis);
-    }
-  }
-  aclDataType dtype() { return choices_.one_in(4) ? below(kDTypeSlots + 2) : Number{ACL_FLOAT}; }
-
-  const hostnpuOperand* operand() {
-    draw_layout();
-    return &operand_.emplace(hostnpuOperand{address(), size(), dtype(), rank_, shape_.data(),
-                                            strides_.data(), below(5)});
-  }
-
-  int create_tensor() {
-    draw_layout();
-    return keep(kTensor, aclCreateTensor(shape_.data(), rank_, dtype(), strides_.data(), below(3),
-                                         ACL_FORMAT_ND, nullptr, 0, any_address()));
-  }
-
-  int create_list() {
-    const std::array<const aclTensor*, 3> items{pick(kTensor), pick(kTensor), pick(kTensor)};
-    return keep(kList, aclCreateTensorList(items.data(), below(4)));
-  }
-
-  int copy_rows(bool on_stream) {
-    const size_t to_pitch = below(200);
-    const size_t from_pitch = below(200);
-    if (!on_stream) {
-      return aclrtMemcpy2d(any_address(), to_pitch, any_address(), from_pitch, number(), below(200),
-                           below(9));
-    }
-    return aclrtMemcpy2dAsync(any_address(), to_pitch, any_address(), from_pitch, number(),
-                              below(200), below(9), stream());
-  }
-
-  int allocate_physical() {
-    aclrtPhysicalMemProp prop{};
-    prop.location = {below(3), ACL_MEM_LOCATION_TYPE_DEVICE};
-    return aclrtMallocPhysical(make(kPhysical), granules(), &prop, 0);
-  }
-
-  // A hold that outlived this call would block the program for good.
-  int hold_memory() {
-    hostnpuHold* hold = nullptr;
-    if (const int status = hostnpuHoldMemory(operand(), 1, &hold)) return status;
-    if (choices_.one_in(2)) aclrtFree(address());
-    return hostnpuReleaseHold(hold);
-  }
-
-  // Waited for, so that an input always does the same.
-  int launch_host_function() {
-    const Handle chosen = stream();
-    if (const int status = aclrtLaunchHostFunc(chosen, [](void*) {}, nullptr)) return status;
-    return aclrtSynchronizeStream(chosen);
-  }
-
-  Choices& choices_;
-  std::array<std::vector<void*>, kKinds> made_ = [] {
-    std::array<std::vector<void*>, kKinds> lists;
-    lists.fill({nullptr});
-    return lists;
-  }();
-  std::vector<char> host_ = std::vector<char>(kHostBytes);
-  std::array<uint64_t, 32> room_{};
-  size_t rank_ = 0;
-  std::array<int64_t, 4> shape_{};
-  std::array<int64_t, 4> strides_{};
-  std::optional<hostnpuOperand> operand_;
-};
-
-#define CALL(...) {#__VA_ARGS__, [](Program& p [[maybe_unused]]) -> int { return __VA_ARGS__; }}
-#define WAIT(...) CALL(run_callbacks(), __VA_ARGS__)
-
-const std::vector<Program::Action>& Program::actions() {
-  static const std::vector<Action> kActions{
+std::vector<Action> runtime_actions() {
+  return {
       CALL(aclInit(nullptr)),
       CALL(aclFinalize()),
       CALL(aclFinalizeReference(p.result())),
       CALL(aclrtGetLastError(p.below(2))),
+      CALL(aclrtPeekAtLastError(p.below(2))),
+      CALL(aclrtGetVersion(p.result(), p.result(), p.result())),
+      CALL(aclrtGetRunMode(p.result())),
+      CALL(aclsysGetCANNVersion(p.number(), p.result())),
+      CALL(aclrtGetSysParamOpt(p.number(), p.result())),
+      CALL(aclrtSetSysParamOpt(p.number(), p.number())),
+      CALL(aclrtCtxSetSysParamOpt(p.number(), p.number())),
+      CALL(aclrtSetOpExecuteTimeOut(p.number())),
+      CALL(aclrtSetOpWaitTimeout(p.number())),
+      CALL(aclSetCompileopt(p.below(8), p.text({"enable"}))),
+      CALL(aclGetCompileopt(p.number(), p.result(), p.number())),
+      ONLY_CALL(aclGetCompileoptSize(p.number())),
+      ONLY_CALL(aclDataTypeSize(p.number())),
+      ONLY_CALL(aclFloatToFloat16(aclFloat16ToFloat(p.number()) * 2)),
+      CALL(acldvppInit(nullptr)),
+      CALL(acldvppFinalize()),
+
+      ONLY_CALL(aclrtGetSocName()),
+      CALL(aclrtGetDeviceCount(p.result())),
+      CALL(aclrtGetPrimaryCtxState(p.number(), p.result(), p.result())),
       CALL(aclrtSetDevice(p.number())),
       CALL(aclrtGetDevice(p.result())),
       CALL(aclrtGetDeviceInfo(p.number(), p.number(), p.result())),
@@ -226,6 +95,7 @@ const std::vector<Program::Action>& Program::actions() {
       CALL(aclrtDeviceEnablePeerAccess(p.number(), p.below(2))),
       CALL(aclrtDeviceDisablePeerAccess(p.number())),
       WAIT(aclrtResetDevice(p.number())),
+      WAIT(aclrtResetDeviceForce(p.number())),
       WAIT(aclrtSynchronizeDevice()),
       CALL(aclrtSynchronizeDeviceWithTimeout(0)),
 
@@ -240,6 +110,8 @@ const std::vector<Program::Action>& Program::actions() {
       CALL(aclrtStreamGetId(p.stream(), p.result())),
       CALL(aclrtStreamQuery(p.stream(), p.result())),
       CALL(aclrtSetStreamFailureMode(p.stream(), p.below(3))),
+      CALL(aclrtSetStreamAttribute(p.stream(), p.number(), p.result())),
+      CALL(aclrtSetStreamOverflowSwitch(p.stream(), p.number())),
       WAIT(aclrtDestroyStream(p.stream())),
       CALL(aclrtDestroyStreamForce(p.stream())),
       WAIT(aclrtSynchronizeStream(p.stream())),
@@ -258,8 +130,11 @@ const std::vector<Program::Action>& Program::actions() {
       CALL(aclrtQueryEventStatus(p.event(), p.result())),
       CALL(aclrtQueryEventWaitStatus(p.event(), p.result())),
       CALL(aclrtEventElapsedTime(p.result(), p.event(), p.event())),
+      CALL(aclrtValueWrite(p.address(), p.number(), p.below(2), p.stream())),
+      CALL(write_then_wait(p)),
+      WAIT(wait_then_write(p)),
 
-      WAIT(p.launch_host_function()),
+      WAIT(launch_host_function(p)),
       CALL(aclrtSubscribeReport(pthread_self(), p.stream())),
       CALL(aclrtUnSubscribeReport(pthread_self(), p.stream())),
       CALL(aclrtLaunchCallback([](void*) {}, nullptr, p.below(3), p.stream())),
@@ -274,7 +149,8 @@ const std::vector<Program::Action>& Program::actions() {
       CALL(aclrtPointerGetAttributes(p.pick(kMemory), p.result())),
       CALL(aclrtReserveMemAddress(p.make(kMemory), p.size(), 0, nullptr, p.below(3))),
       CALL(aclrtReleaseMemAddress(p.address())),
-      CALL(p.allocate_physical()),
+      CALL(allocate_physical(p)),
+      CALL(aclrtMemGetAllocationGranularity(p.result(), p.number(), p.result())),
       CALL(aclrtFreePhysical(p.pick(kPhysical))),
       CALL(aclrtMapMem(p.address(), p.granules(), p.granules(), p.pick(kPhysical), 0)),
       CALL(aclrtUnmapMem(p.address())),
@@ -284,75 +160,11 @@ const std::vector<Program::Action>& Program::actions() {
                             p.stream())),
       CALL(aclrtMemcpyAsync(p.address(), SIZE_MAX, p.address(), p.number(), ACL_MEMCPY_DEFAULT,
                             p.stream())),
-      CALL(p.copy_rows(false)),
-      WAIT(p.copy_rows(true)),
+      CALL(copy_rows(p, false)),
+      WAIT(copy_rows(p, true)),
       CALL(aclrtMemset(p.any_address(), p.number(), p.number(), p.count())),
       CALL(aclrtMemsetAsync(p.address(), SIZE_MAX, p.number(), p.number(), p.stream())),
-
-      CALL(hostnpuGetHostPointer(p.pick(kMemory), p.number(), p.result())),
-      WAIT(hostnpuAwaitTurn(p.stream())),
-      CALL(hostnpuDeclareHostLaunch("aten::f", p.operand(), 1, p.stream())),
-      CALL(p.hold_memory()),
-      CALL(hostnpuRetireAccesses(p.address(), p.number(), p.event(), p.result())),
-      CALL(hostnpuSetPinnedExtent(p.address(), p.number())),
-      CALL(hostnpuStartTrace(p.make<hostnpuTrace>(kTrace))),
-      CALL(hostnpuStopTrace(p.pick(kTrace))),
-      CALL(hostnpuDrainTrace(
-          p.pick(kTrace), [](const hostnpuLaunch*, void*) {}, nullptr)),
-      CALL(hostnpuDestroyTrace(p.pick(kTrace))),
-      CALL(hostnpuReportFinding(p.number(), "a finding", p.result())),
-      CALL(hostnpuVisitFindings([](const hostnpuFinding*, void*) {}, nullptr, p.result())),
-      CALL(hostnpuClearFindings()),
-
-      CALL(p.create_tensor()),
-      CALL(p.create_list()),
-      CALL(p.keep(kScalar, aclCreateScalar(p.result(), p.dtype()))),
-      CALL(aclDestroyTensor(p.pick(kTensor))),
-      CALL(aclDestroyTensorList(p.pick(kList))),
-      CALL(aclDestroyScalar(p.pick(kScalar))),
-      CALL(aclGetViewOffset(p.pick(kTensor), p.result())),
-      CALL(aclGetTensorListSize(p.pick(kList), p.result())),
-      CALL(aclnnInplaceCopyGetWorkspaceSize(p.pick(kTensor), p.pick(kTensor), p.result(),
-                                            p.make<aclOpExecutor>(kExecutor))),
-      CALL(aclnnInplaceMulsGetWorkspaceSize(p.pick(kTensor), p.pick(kScalar), p.result(),
-                                            p.make<aclOpExecutor>(kExecutor))),
-      CALL(aclnnSoftmaxGetWorkspaceSize(p.pick(kTensor), p.below(2), p.pick(kTensor), p.result(),
-                                        p.make<aclOpExecutor>(kExecutor))),
-      CALL(aclnnCatGetWorkspaceSize(p.pick(kList), p.below(2), p.pick(kTensor), p.result(),
-                                    p.make<aclOpExecutor>(kExecutor))),
-      CALL(aclnnInplaceCopy(nullptr, 0, p.pick(kExecutor), p.stream())),
-      CALL(aclnnInplaceMuls(nullptr, 0, p.pick(kExecutor), p.stream())),
-      CALL(aclnnSoftmax(p.any_address(), p.number(), p.pick(kExecutor), p.stream())),
-      CALL(aclnnCat(nullptr, 0, p.pick(kExecutor), p.stream())),
-      CALL(aclSetAclOpExecutorRepeatable(p.pick(kExecutor))),
-      CALL(hostnpuRelaunchExecutor(
-          p.any_address(), p.number(), p.pick(kExecutor),
-          (std::array<const void*, 3>{p.pick(kMemory), p.pick(kMemory), p.address()}.data()),
-          p.below(4), p.stream(), p.result())),
-      CALL(aclDestroyAclOpExecutor(p.pick(kExecutor))),
-      CALL(aclSetTensorAddr(p.pick(kExecutor), p.number(), p.pick(kTensor), p.pick(kMemory))),
-      CALL(aclSetOutputTensorAddr(p.pick(kExecutor), p.number(), p.pick(kTensor), p.address())),
   };
-  return kActions;
-}
-
-void Program::step() {
-  const auto& [text, action] = choices_.item_of(actions());
-  if (std::getenv("FUZZ_VERBOSE") != nullptr) std::cerr << text << '\n';
-  const int status = action(*this);
-  const std::string message = recent_message();
-  if (std::getenv("FUZZ_VERBOSE") != nullptr) std::cerr << "  " << status << ' ' << message << '\n';
-  expect(status != ACL_ERROR_INTERNAL_ERROR && status != ACLNN_ERR_INNER);
-}
-
-}  // namespace
-
-void call_runtime(Choices& choices) {
-  set_variable("HOSTNPU_CHIP", choices.one_of({"A2", "950", "310B"}));
-  set_variable("HOSTNPU_STRICT", choices.one_of({"0", "1"}));
-  Program program(choices);
-  if (!choices.one_in(8)) program.start();
-  while (!choices.empty()) program.step();
 }
 
 }  // namespace hostnpu::test

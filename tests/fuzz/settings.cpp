@@ -28,6 +28,11 @@ auto parse_or_refuse(const char* variable, const std::string& text, Parse parse)
   return value;
 }
 
+std::optional<std::string> numerics_name(std::string_view text) {
+  const std::string name = lower_case(text);
+  return name == "exact" || name == "card" ? std::optional(name) : std::nullopt;
+}
+
 void read_setting(int which, const std::string& text) {
   if (which == 0) {
     const auto chip = parse_or_refuse("HOSTNPU_CHIP", text, find_chip);
@@ -40,9 +45,19 @@ void read_setting(int which, const std::string& text) {
     expect(!bytes || (*bytes >= 1 && *bytes <= kMaxMemoryBytes));
     expect(!bytes || parse_size(concat(*bytes, " B")) == bytes);
   } else if (which == 3) {
-    parse_or_refuse("HOSTNPU_STRICT", text, parse_switch);
+    for (const char* variable : {"HOSTNPU_STRICT", "HOSTNPU_CHECK", "HOSTNPU_DRY"}) {
+      parse_or_refuse(variable, text, parse_switch);
+    }
+  } else if (which == 4) {
+    parse_or_refuse("HOSTNPU_NUMERICS", text, numerics_name);
+  } else if (which == 5) {
+    const auto excuses = parse_or_refuse("HOSTNPU_EXCUSE", text, parse_excuses);
+    for (const Excuse& excuse : excuses.value_or(std::vector<Excuse>())) {
+      expect(static_cast<size_t>(excuse.kind) < kFindingKinds.size());
+      expect(text.find(excuse.text) != text.npos && excuse.text.find(',') == text.npos);
+    }
   } else {
-    const int installed = which - 3;
+    const int installed = which - 5;
     const auto visible = std::ssize(visible_devices(clean_value(text), installed));
     expect(visible >= 0 && visible <= installed && visible <= std::ranges::count(text, ',') + 1);
   }
@@ -55,6 +70,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size == 0) return 0;
   // The environment holds no null character.
   const std::string text(data + 1, std::find(data + 1, data + size, 0));
-  hostnpu::test::read_setting(data[0] % 8, text);
+  hostnpu::test::read_setting(data[0] % 10, text);
   return 0;
 }
