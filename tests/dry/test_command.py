@@ -125,3 +125,30 @@ def test_pytest_fails_each_test_that_does_not_fit(tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\nnpu_ranks = 4\n")
     done = run_python("-m", "pytest", "--npu-dry", "-q", tmp_path, check=False)
     assert "\nF.F " in f"\n{done.stdout}" and "This was a dry run" in done.stdout, done.stdout
+
+
+@pytest.mark.long
+def test_real_ranks_under_torchrun_each_get_an_answer(tmp_path):
+    (tmp_path / "job.py").write_text(
+        textwrap.dedent("""
+        import torch, torch.distributed as dist
+        dist.init_process_group("hccl")
+        torch.npu.set_device(dist.get_rank())
+        small = torch.ones(2, device="npu")
+        large = torch.ones((1 + dist.get_rank()) * 2**29, device="npu")
+        dist.all_reduce(small)
+        dist.all_reduce(large[: 2**29])
+        assert small.tolist() == [2, 2]
+        dist.destroy_process_group()
+        """)
+    )
+    report = tmp_path / "report.json"
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    command = ["--dry", "--json", report, *torchrun, "--nproc-per-node=2", tmp_path / "job.py"]
+    run_python("-m", "hostnpu", "run", *command, GLOO_SOCKET_IFNAME="lo")
+    (run,) = json.loads(report.read_text())["runs"]
+    fits = {each["rank"]: each["fits"] for each in run["processes"] if each["rank"] is not None}
+    assert {rank: [fit["needed"] // GIB for fit in own] for rank, own in fits.items()} == {
+        0: [2],
+        1: [4],
+    }
