@@ -120,7 +120,7 @@ Plan addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Sca
         });
     plan.works_in_place(self);
   }
-  if (!addend) plan.ignores(self);
+  if (!addend && self.slot != out.slot) plan.ignores(self);
   return plan;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <latch>
 #include <thread>
+#include <utility>
 
 #include "support/fixtures.h"
 #include "support/operator_call.h"
@@ -71,6 +72,22 @@ TEST(operators_give_the_same_values_in_any_layout) {
     }
     // A sum may be taken in another order.
     expect_same(call, results(call), expected, 1e-5);
+  });
+}
+
+// A plan may leave out an input that a zero cancels, but never one that is the output too.
+TEST(operators_fill_their_outputs_when_a_scalar_is_zero) {
+  for_each_operator([](const OperatorEntry& entry) {
+    OperatorCall call(entry, DType::Float);
+    for (Argument& argument : call.arguments) {
+      if (argument.kind != Argument::Kind::Scalar) continue;
+      const double before = std::exchange(argument.real, 0);
+      if (call.plan().status == 0) {
+        expect_same(call, results(call, {.stale = std::byte{0}}),
+                    results(call, {.stale = std::byte{0xFF}}));
+      }
+      argument.real = before;
+    }
   });
 }
 

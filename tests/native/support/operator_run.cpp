@@ -190,7 +190,11 @@ Outcome OperatorCall::run(const RunOptions& options) const {
   }
 
   aclOpExecutor* executor = nullptr;
-  ok(Descriptors(*this, addresses).first_phase(&outcome.workspace_size, &executor));
+  const int status = Descriptors(*this, addresses).first_phase(&outcome.workspace_size, &executor);
+  // The plan had no addresses, and so could not refuse outputs that overlap.
+  const auto shares = [&](const Use& use) { return &uses[use.owner] != &use; };
+  if (status != 0 && std::ranges::any_of(uses, shares)) return {status, recent_message()};
+  ok(status);
   outcome.status = launch_and_wait(entry->second_phase, outcome.workspace_size, executor,
                                    options.stream, options.stale);
   outcome.message = recent_message();
