@@ -115,27 +115,6 @@ Three batch_norm(const Tensor& input, const MaybeTensor& weight, const MaybeTens
                         empty_beside(input, input.size(1), dtype));
 }
 
-Three batch_norm_no_stats(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
-                          bool training, double momentum, double eps) {
-  return batch_norm(input, weight, bias, std::nullopt, std::nullopt, training, momentum, eps);
-}
-
-Three batch_norm_no_stats_out(const Tensor& input, const MaybeTensor& weight,
-                              const MaybeTensor& bias, bool training, double momentum, double eps,
-                              const Tensor& out, const Tensor& save_mean,
-                              const Tensor& save_invstd) {
-  return batch_norm_out(input, weight, bias, std::nullopt, std::nullopt, training, momentum, eps,
-                        out, save_mean, save_invstd);
-}
-
-std::tuple<Tensor, Tensor, Tensor, Tensor> batch_norm_with_update(
-    const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
-    const MaybeTensor& running_mean, const MaybeTensor& running_var, double momentum, double eps) {
-  return std::tuple_cat(
-      batch_norm(input, weight, bias, running_mean, running_var, /*training=*/true, momentum, eps),
-      std::tuple(empty_beside(input, 0, c10::kByte)));
-}
-
 Three batch_norm_backward(const Tensor& grad_output, const Tensor& input, const MaybeTensor& weight,
                           const MaybeTensor& running_mean, const MaybeTensor& running_var,
                           const MaybeTensor& save_mean, const MaybeTensor& save_invstd,
@@ -157,12 +136,7 @@ const Registration kNormalization([] {
   native("native_batch_norm", batch_norm);
   native("native_batch_norm.out", batch_norm_out);
   native("_native_batch_norm_legit", batch_norm);
-  native("_native_batch_norm_legit.out", batch_norm_out);
-  native("_native_batch_norm_legit.no_stats", batch_norm_no_stats);
-  native("_native_batch_norm_legit.no_stats_out", batch_norm_no_stats_out);
-  native("_batch_norm_with_update", batch_norm_with_update);
   native("native_batch_norm_backward", batch_norm_backward);
-  native("batch_norm_backward", batch_norm_backward);
 });
 
 }  // namespace

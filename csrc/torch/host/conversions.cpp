@@ -36,7 +36,7 @@ constexpr std::string_view kMoving[] = {
 
 // These compute in float32 by themselves, and keep state or results in it.
 constexpr std::string_view kWideInside[] = {
-    "native_batch_norm*", "_native_batch_norm*", "_batch_norm*", "batch_norm*", "_fused*", "_amp_*",
+    "native_batch_norm*", "batch_norm*", "_fused*", "_amp_*",
     "_foreach_*", "_scaled_*", "_weight_*", "_dyn_quant*", "_embedding_bag*", "fake_quantize*",
     "_fake_quantize*", "quantize*", "mkldnn_rnn*",
 };
@@ -142,9 +142,9 @@ bool cpu_lacks(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack co
 }
 
 // (self, bins, min, max)
-void histc_of_integers(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
+void widened_histc(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack& stack) {
   const c10::ScalarType dtype = stack[0].toTensor().scalar_type();
-  if (!c10::isIntegralType(dtype, /*includeBool=*/false)) return run_unchanged(op, keys, stack);
+  if (!c10::isIntegralType(dtype, /*includeBool=*/false)) return half_as_float(op, keys, stack);
   run_widened(op, keys, stack, dtype, c10::kDouble);
 }
 
@@ -202,7 +202,7 @@ bool only_moves_values(std::string_view base) {
 
 HostKernel host_kernel(const c10::OperatorHandle& op) {
   const std::string_view name = base_name(op.operator_name());
-  if (name == "histc") return histc_of_integers;
+  if (name == "histc") return widened_histc;
   if (name == "_sparse_mm_reduce_impl") return sparse_reduce_with_indices;
   if (name == "_softmax" || name == "_log_softmax") return softmax_to_float;
   if (name == "_softmax_backward_data" || name == "_log_softmax_backward_data") {

@@ -38,6 +38,9 @@ class ChipRules {
   void check_tensors(c10::ArrayRef<c10::IValue> arguments, bool on_cpu = false) const;
   void report_fallback() const;
 
+  // Whether a card would run this very call on the CPU.
+  bool is_fallback() const { return falls_back_ && !InsideKernel::active(); }
+
   std::span<const BoundRule> call_rules() const { return call_rules_; }
 
  private:

@@ -140,7 +140,7 @@ Admission Gate::Checks::admit(c10::ArrayRef<c10::IValue> arguments, Callee calle
                               bool on_cpu) const {
   c10::DeviceIndex device = -1;
   bool rules_apply = false;
-  bool needs_host = false;
+  bool needs_host = rules.is_fallback();
   const TensorArgument* stray = nullptr;
   c10::Device stray_device = c10::kCPU;
   for (const TensorArgument& argument : tensors) {

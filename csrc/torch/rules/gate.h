@@ -16,7 +16,7 @@ namespace hostnpu::backend {
 
 struct Admission {
   c10::DeviceIndex device;
-  // The operator's row says that its first phase would not take the call.
+  // The operator's row says that its first phase would not take the call, or a card falls back.
   bool needs_host;
 };
 
