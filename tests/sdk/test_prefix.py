@@ -117,7 +117,7 @@ def test_no_library_needs_python_or_pytorch():
 @pytest.mark.long
 def test_plain_cmake_builds_and_installs_it(tmp_path):
     eigen = importlib.metadata.distribution("cmeel-eigen").locate_file("cmeel.prefix")
-    options = [f"-DCMAKE_PREFIX_PATH={eigen}", "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON"]
+    options = [f"-DCMAKE_PREFIX_PATH={eigen}", f"-DPython_EXECUTABLE={sys.executable}"]
     run("cmake", "-GNinja", "-S", ROOT, "-B", tmp_path / "build", *options)
     run("cmake", "--build", tmp_path / "build")
     run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "sdk")

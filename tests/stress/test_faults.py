@@ -90,7 +90,7 @@ def test_fork_while_other_threads_are_in_operators(forks):
         assert inherited[1].add_(1).tolist() == [2] * 4
         assert torch.npu.memory_allocated() == 0
         torch.npu.empty_cache()
-        torch.manual_seed(1)
+        torch.npu.manual_seed_all(1)  # Not the CPU's generator, whose lock PyTorch may leave held.
         hostnpu.findings()
         tensor = inherited[0]
         inherited.clear()

@@ -46,6 +46,8 @@ COPIES = [
     "x.to(dtype)",
     "x.to(other).to(x.device)",
     "x.to(other, dtype).to(x.device)",
+]
+COMPUTATIONS = [
     "x + y",
     "x * y",
     "x - n",
@@ -148,7 +150,7 @@ def attempt(step, **names):
 
 
 def take_step(draw, pairs):
-    step = draw(st.sampled_from(VIEWS) | st.sampled_from(COPIES) | st.sampled_from(WRITES))
+    step = draw(st.one_of(map(st.sampled_from, (VIEWS, COPIES + COMPUTATIONS, WRITES))))
     position = draw(st.integers(0, len(pairs) - 1))
     x = pairs[position]
     if draw(st.booleans()):
@@ -180,6 +182,8 @@ def take_step(draw, pairs):
             expected, actual = (
                 each.clone(memory_format=torch.contiguous_format) for each in (expected, actual)
             )
+        elif step in COMPUTATIONS:
+            expected = expected.contiguous()  # As on a card.
         pairs.append((expected, actual))
 
 
