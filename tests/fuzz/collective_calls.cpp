@@ -32,8 +32,7 @@ class CheckingCommunicator final : public bridge::Communicator {
 constexpr bridge::Collectives kCheckingCollectives{
     [] { return std::string("root"); },
     // NOLINTNEXTLINE(performance-unnecessary-value-param): the type is given.
-    [](const std::string&, int, int ranks,
-       bridge::Collectives::OnFailure) -> std::unique_ptr<bridge::Communicator> {
+    [](const std::string&, int, int ranks, auto) -> std::unique_ptr<bridge::Communicator> {
       return std::make_unique<CheckingCommunicator>(ranks);
     }};
 

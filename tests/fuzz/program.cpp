@@ -84,25 +84,21 @@ Axes Program::axes() {
   return drawn;
 }
 
-std::span<hostnpuOperand, 2> Program::draw_operands() {
-  for (size_t index = 0; index < operands_.size(); ++index) {
-    Axes& drawn = axes_.at(index) = axes();
+const hostnpuOperand* Program::operands() {
+  operands_.clear();
+  for (Axes& drawn : axes_) {
+    drawn = axes();
     const size_t bytes = choices_.one_in(4) ? size() : Number{1024};
-    hostnpuOperand& operand =
-        operands_.at(index) = {address(),
-                               bytes,
-                               dtype(),
-                               drawn.rank,
-                               drawn.shape.data(),
-                               drawn.strides.data(),
-                               choices_.one_in(8) ? below(5) : Number{1 + choices_.below(3)}};
+    operands_.push_back({address(), bytes, dtype(), drawn.rank, drawn.shape.data(),
+                         drawn.strides.data(),
+                         choices_.one_in(8) ? below(5) : Number{1 + choices_.below(3)}});
     // A broadcast input may have any number of elements.
-    if (operand.access == HOSTNPU_ACCESS_READ && choices_.one_in(4)) {
+    if (operands_.back().access == HOSTNPU_ACCESS_READ && choices_.one_in(4)) {
       drawn.shape.fill(choices_.integer());
       drawn.strides.fill(0);
     }
   }
-  return operands_;
+  return operands_.data();
 }
 
 void call_runtime(Choices& choices) {

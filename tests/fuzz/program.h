@@ -133,9 +133,8 @@ class Program {
   Axes axes();
   aclDataType dtype() { return choices_.one_in(4) ? below(kDTypeSlots + 2) : Number{ACL_FLOAT}; }
 
-  // Valid until the next call.
-  std::span<hostnpuOperand, 2> draw_operands();
-  const hostnpuOperand* operands() { return draw_operands().data(); }
+  // Two of them, valid until the next call.
+  const hostnpuOperand* operands();
   size_t operand_count() { return choices_.one_of({1, 2, 0}); }
 
  private:
@@ -149,7 +148,7 @@ class Program {
   std::array<uint64_t, 1024> room_{};
   std::vector<std::function<void()>> undoings_;
   std::array<Axes, 2> axes_{};
-  std::array<hostnpuOperand, 2> operands_{};
+  std::vector<hostnpuOperand> operands_;
 };
 
 // A call's text, and a function that makes it and gives its status.
