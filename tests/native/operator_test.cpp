@@ -91,6 +91,21 @@ TEST(operators_fill_their_outputs_when_a_scalar_is_zero) {
   });
 }
 
+TEST(operators_spend_no_time_on_empty_rows) {
+  const auto empty_the_rows = [] {
+    set_variable("HOSTNPU_CHIP", "950");
+    open_device();
+    OperatorCall call(operator_entry("aclnnAddRmsNormQuantV2"), DType::Float16);
+    for (TensorArgument* tensor : call.tensors()) {
+      Ints& shape = tensor->layout.shape;
+      shape = shape.size() == 2 ? Ints{int64_t{1} << 36, 0} : Ints{0};
+    }
+    results(call);
+  };
+  // A child has a time limit.
+  expect_equal(in_child(empty_the_rows), 0);
+}
+
 TEST(operators_refuse_a_null_for_each_required_argument) {
   for_each_operator([](const OperatorEntry& entry) {
     OperatorCall call(entry, DType::Float);

@@ -41,9 +41,11 @@ class PlanBody final : public runtime::Body {
     copied_inputs_ = std::move(slots);
   }
 
+  void skip_steps() { skips_steps_ = true; }
   void watch_overflow(const runtime::Task& task) { watched_ = {task.name, task.operands}; }
 
   runtime::Progress run(runtime::Lock& lock, runtime::Submission& submission) const override {
+    if (skips_steps_) return runtime::Progress::Done;
     const runtime::Unlocked unlocked(lock);
     const auto hosts = submission.memory.hosts();
     ops::Memory(hosts, hosts.back(), plan_.workspace_bytes()).run(plan_);
@@ -53,6 +55,7 @@ class PlanBody final : public runtime::Body {
 
  private:
   ops::Plan plan_;
+  bool skips_steps_ = false;
   std::vector<int> copied_inputs_;
   std::optional<std::pair<std::string_view, runtime::OperandList>> watched_;
 };
@@ -104,6 +107,12 @@ void prepare(Executor& executor, size_t number, const hostnpuArgument* given, Ro
   }
   for (const auto& [slot, shape] : body->plan().resized()) {
     arguments.descriptor(slot).result_shape = shape;
+  }
+  // Empty tensors can still have billions of rows, which a kernel would visit one by one.
+  const auto is_empty = [](const runtime::Operand& operand) { return operand.bytes == 0; };
+  if (route == Route::Kernel && !fault && body->plan().resized().empty() &&
+      std::ranges::all_of(task.operands, is_empty)) {
+    body->skip_steps();
   }
   task.name = op.name;
   task.kind = runtime::TaskKind::Operator;
