@@ -61,7 +61,7 @@ torch::CppFunction entry_for(const c10::OperatorHandle& op, std::unique_ptr<Gate
   static const c10::OperatorHandle model =
       c10::Dispatcher::singleton().findSchemaOrThrow(Model::name, Model::overload_name);
   if (have_same_types(op.schema(), model.schema())) {
-    return unboxed_entry(std::move(kernel), static_cast<Model::schema*>(nullptr));
+    return unboxed_entry(std::move(kernel), static_cast<typename Model::schema*>(nullptr));
   }
   if constexpr (sizeof...(Models) > 0) {
     return entry_for<Models...>(op, std::move(kernel));

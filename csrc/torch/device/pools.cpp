@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <ranges>
 #include <unordered_map>
 #include <vector>
 
@@ -63,7 +62,8 @@ void end_using_pool() {
 
 PoolId pool_for(c10::Stream stream) {
   if (pools_in_use.load(std::memory_order_relaxed) != 0) {
-    for (const auto& [device, pool] : std::views::reverse(thread_pools)) {
+    for (size_t depth = thread_pools.size(); depth-- > 0;) {
+      const auto& [device, pool] = thread_pools[depth];
       if (device == stream.device_index()) return pool;
     }
   }

@@ -121,7 +121,7 @@ void Reach::select(const at::Tensor& self, c10::ArrayRef<at::Tensor> by_axis) {
     }
   }
   std::ranges::sort(offsets_);
-  offsets_.erase(std::ranges::unique(offsets_).begin(), offsets_.end());
+  offsets_.erase(std::unique(offsets_.begin(), offsets_.end()), offsets_.end());
   is_whole_ = offsets_.size() > kMaxSlices || self.numel() == 0;
   item_bytes_ = self.itemsize();
 }

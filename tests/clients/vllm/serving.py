@@ -32,6 +32,7 @@ def serve(folder, model, *flags, sampling=None, **engine):
     ended = subprocess.run(
         [sys.executable, *command, __file__, folder],
         env=environment | {"VLLM_ENABLE_V1_MULTIPROCESSING": "0"},
+        cwd=folder,  # The newest plugin writes files there.
         capture_output=True,
         text=True,
         timeout=600,
