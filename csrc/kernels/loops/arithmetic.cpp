@@ -18,8 +18,12 @@ const Define kAdd("add", kBase, []<class T>(T a, T b) -> T { return a + b; });
 const Define kSub("sub", kNumbers, []<class T>(T a, T b) -> T { return a - b; });
 const Define kMul("mul", kBase, []<class T>(T a, T b) { return static_cast<T>(a * b); });
 const Define kDiv("div", kFloating, []<class T>(T a, T b) { return a / b; });
-const Define kNeg("neg", kNumbers, []<class T>(T a) -> T { return -a; });
-const Define kAbs("abs", kReal, []<class T>(T a) -> T { return std::abs(+a); });
+const Define kNeg(
+    "neg", kNumbers, []<class T>(T a) -> T { return -a; },
+    [](uint16_t code) -> uint16_t { return code ^ 0x8000; });
+const Define kAbs(
+    "abs", kReal, []<class T>(T a) -> T { return std::abs(+a); },
+    [](uint16_t code) -> uint16_t { return code & 0x7FFF; });
 
 const Define kAddScaled("add_scaled", kBase, []<class T>(T a, T b, T k) -> T { return a + k * b; });
 const Define kSubScaled("sub_scaled", kNumbers,

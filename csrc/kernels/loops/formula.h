@@ -99,6 +99,16 @@ class Define {
     provide_symbol(name, &formula_);
   }
 
+  // For one that changes only the sign, and so can work on the codes of the half types.
+  template <class... T, class Function, class OnCodes>
+    requires std::is_invocable_v<OnCodes, uint16_t>
+  Define(std::string_view name, Types<T...> types, Function function, OnCodes /*on_codes*/)
+      : Define(name, types, function) {
+    for (const DType half : {DType::Float16, DType::BFloat16}) {
+      set(half, {ElementLoop<OnCodes, uint16_t, uint16_t>::run, half, {half}});
+    }
+  }
+
   // For a function of packets, which is taken to be a transcendental one.
   template <class Function>
   Define(std::string_view name, Function /*function*/) {

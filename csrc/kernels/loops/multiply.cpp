@@ -230,6 +230,13 @@ class LineGroup {
       lines_[i] =
           reinterpret_cast<const Code*>(rows.data) + std::min(i, rows.rows - 1) * rows.row_stride;
     }
+    group_bytes_ = kThinGroup * rows.row_stride * sizeof(Code);
+  }
+
+  // Lines are too short for the processor to learn that it should fetch the later ones.
+  void prefetch_later(int line, int64_t at) const {
+    const uintptr_t later = reinterpret_cast<uintptr_t>(lines_[line] + at) + 2 * group_bytes_;
+    __builtin_prefetch(reinterpret_cast<const void*>(later));  // NOLINT(performance-no-int-to-ptr)
   }
 
   Packet whole(int line, int64_t at) const { return Format::in_order(lines_[line] + at); }
@@ -241,6 +248,7 @@ class LineGroup {
   using Code = typename Format::Code;
 
   std::array<const Code*, kThinGroup> lines_;
+  uintptr_t group_bytes_;
 };
 
 // out += a @ b as dot products, for a b whose columns are contiguous.
@@ -256,8 +264,10 @@ void add_dots(const Matrix& out, const Matrix& a, const Matrix& b, float* buffer
       int64_t k = 0;
       for (; k + kLanes <= a.columns; k += kLanes) {
         const Packet values = load(x + k);
-        for (int i = 0; i < kThinGroup; ++i)
+        for (int i = 0; i < kThinGroup; ++i) {
+          lines.prefetch_later(i, k);
           sums[i] = add_products<kLane>(values, lines.whole(i, k), sums[i]);
+        }
       }
       if (const int64_t left = a.columns - k; left > 0) {
         const Packet values = load_part(x + k, left);
