@@ -98,13 +98,17 @@ class Pool {
 };
 
 std::atomic<ParallelFor> installed_hook = nullptr;
+std::atomic<int> hook_users = 0;
 
 }  // namespace
 
 void set_parallel_for(ParallelFor hook) { installed_hook = hook; }
 
+bool workers_may_sleep() { return hook_users.load(std::memory_order_relaxed) > 1; }
+
 void run_parallel(int64_t count, RangeBody body, void* context) {
   if (const ParallelFor hook = installed_hook.load(std::memory_order_acquire)) {
+    [[maybe_unused]] thread_local const int number = ++hook_users;
     hook(count, body, context);
     return;
   }

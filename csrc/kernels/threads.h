@@ -17,4 +17,8 @@ void set_parallel_for(ParallelFor hook);
 // The hook in force.
 void run_parallel(int64_t count, RangeBody body, void* context);
 
+// Whether several threads have used the hook, as after a backward pass. OpenMP then keeps a team
+// for each, and lets their idle threads sleep, so that waking them takes far longer.
+bool workers_may_sleep();
+
 }  // namespace hostnpu::kernels

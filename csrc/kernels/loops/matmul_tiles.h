@@ -46,7 +46,8 @@ void for_each_tile(const MatmulSizes& sizes, int64_t widest, const Body& body) {
   // A packed product does several multiplications for the price of one elementwise operation.
   const int64_t cost =
       std::min(sizes.columns, kStripColumns) * (sizes.depth + 1) * ceil_div(band_rows, 8);
-  parallel_for(sizes.batches * bands * strips, cost, [&](int64_t begin, int64_t end) {
+  const int64_t gain = workers_may_sleep() ? cost / 4 : cost;
+  parallel_for(sizes.batches * bands * strips, gain, [&](int64_t begin, int64_t end) {
     for (int64_t unit = begin; unit < end;) {
       const int64_t strip = unit % strips;
       const int64_t count = std::min({end - unit, strips - strip, widest / kStripColumns});
