@@ -33,7 +33,8 @@ def measure(call):
     torch.npu.empty_cache()
     torch.npu.reset_peak_memory_stats()
     hostnpu.clear_findings()
-    with hostnpu.trace() as trace:
+    # Autograd's own thread would drop its last tensors at some moment after the pass has returned.
+    with hostnpu.trace() as trace, torch.autograd.set_multithreading_enabled(False):
         call()
         torch.npu.synchronize()
     findings = {(each.kind, each.message) for each in hostnpu.findings()}
