@@ -25,8 +25,9 @@ namespace hostnpu::backend {
 namespace {
 
 template <class Result, class... Parameters>
-torch::CppFunction unboxed_entry(std::shared_ptr<GatedKernel> kernel,
+torch::CppFunction unboxed_entry(const std::shared_ptr<GatedKernel>& kernel,
                                  Result (* /*signature*/)(Parameters...)) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the operator's signature.
   return torch::CppFunction([kernel](c10::DispatchKeySet keys, Parameters... given) -> Result {
     const Borrowed arguments(given...);
     if constexpr (std::is_reference_v<Result>) {
