@@ -6,6 +6,7 @@ import warnings
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 from support import ISAS, run_fresh
 from support.inference import codes, packed_int4
@@ -208,6 +209,26 @@ def check_powers():
 @on_every_isa
 def test_a_power_is_the_nearest_float_or_rarely_its_neighbour(isa):
     run_fresh(check_powers, isa=isa)
+
+
+def check_functions_over_all_floats():
+    # No absolute tolerance: it would take a tiny number for 0, though their logarithms differ.
+    x = torch.arange(-(2**31), 2**31, 4099).int().view(torch.float32)
+    x = torch.cat([x, torch.tensor([0.0, -0.0, math.inf, -math.inf, math.nan])])
+    functions = [torch.exp, torch.log, torch.sin, torch.cos, torch.tanh, torch.sqrt, torch.rsqrt]
+    for function in [*functions, torch.reciprocal, F.elu, F.softplus]:
+        name = function.__name__
+        actual, nearest = function(x.npu()).cpu(), function(x.double()).float()
+        assert torch.equal(actual.isnan(), nearest.isnan()), name
+        assert torch.equal(actual.isinf(), nearest.isinf()), name
+        assert torch.equal(actual == 0, nearest == 0), name
+        steps = (actual.view(torch.int32).long() - nearest.view(torch.int32)).abs()
+        assert steps[nearest.isfinite() & (nearest != 0)].max() <= 8, name
+
+
+@on_every_isa
+def test_functions_are_within_a_few_steps_over_all_floats(isa):
+    run_fresh(check_functions_over_all_floats, isa=isa)
 
 
 def check_integer_products():

@@ -28,13 +28,7 @@ const Define kSin("sin", [](Packet x) { return sin(x); });
 const Define kCos("cos", [](Packet x) { return cos(x); });
 const Define kTanh("tanh", [](Packet x) { return tanh(x); });
 const Define kLog("log", [](Packet x) { return log(x); });
-// This one keeps subnormal results, and those near the largest float, where Eigen's overflows
-// early.
-const Define kExp("exp", [](Packet x) {
-  const auto is_huge = x > 88.0F;
-  const Packet result = Eigen::internal::pexp(is_huge ? x - 1.0F : x);
-  return is_huge ? result * std::numbers::e_v<float> : x == x ? result : x;
-});
+const Define kExp("exp", [](Packet x) { return exp_with_subnormals(x); });
 const Define kSigmoid("sigmoid", [](Packet x) { return sigmoid(x); });
 const Define kSilu("silu", [](Packet x) { return x / (1.0F + exp(-x)); });
 const Define kSwiGlu("swiglu", [](Packet a, Packet b) { return a / (1.0F + exp(-a)) * b; });
@@ -55,7 +49,7 @@ const Define kElu("elu", [](Packet x, Packet alpha, Packet scale, Packet input_s
   return (x <= 0.0F ? alpha * expm1(input_scale * x) : x) * scale;
 });
 const Define kSoftplus("softplus", [](Packet x, Packet beta, Packet threshold) {
-  return beta * x > threshold ? x : log1p(exp(beta * x)) / beta;
+  return beta * x > threshold ? x : log1p(exp_with_subnormals(beta * x)) / beta;
 });
 
 constexpr float kFastGeluScale = 1.702F;

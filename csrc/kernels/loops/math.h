@@ -60,20 +60,31 @@ inline Packet times_power_of_two(Packet x, Packet shifted) {
   return std::bit_cast<Packet>(std::bit_cast<Words>(x) + (std::bit_cast<Words>(shifted) << 23));
 }
 
-// For an x whose result is a normal float.
-inline Packet exp_in_range(Packet x) {
-  const Packet shifted = multiply_add(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
-  const Packet n = shifted - kRounder;
+// For an x whose result is a normal float. A rounder of kRounder + k multiplies the result by 2^k.
+inline Packet exp_in_range(Packet x, Packet rounder = splat(kRounder)) {
+  const Packet shifted = multiply_add(x, splat(std::numbers::log2e_v<float>), rounder);
+  const Packet n = shifted - rounder;
   const Packet rest = multiply_add(n, splat(-kLn2Low), multiply_add(n, splat(-kLn2High), x));
   return times_power_of_two(1.0F + expm1_near_zero(rest), shifted);
 }
 
 inline constexpr float kExpVanishes = -87.3F;
+inline constexpr float kExpOverflows = 88.72284F;
 
 // Results below the smallest normal float are exactly 0, which masking by -inf relies on.
 inline Packet exp(Packet x) {
-  const Packet result = x < 88.72284F ? exp_in_range(x) : x + INFINITY;
+  const Packet result = x < kExpOverflows ? exp_in_range(x) : x + INFINITY;
   return x < kExpVanishes ? splat(0) : result;
+}
+
+// Eigen's exp is not used: on some ISAs it overflows early, and never falls below 3e-39.
+inline Packet exp_with_subnormals(Packet x) {
+  constexpr float kRoundsToZero = -104.0F;
+  const auto tiny = x < kExpVanishes;
+  const Packet raised = exp_in_range(x, tiny ? splat(kRounder + 64) : splat(kRounder));
+  const Packet result =
+      (x < kRoundsToZero ? splat(0) : raised) * (tiny ? splat(0x1p-64F) : splat(1));
+  return x < kExpOverflows ? result : x + INFINITY;
 }
 
 inline Packet sigmoid(Packet x) { return 1.0F / (1.0F + exp(-x)); }
