@@ -46,7 +46,9 @@ def build(name: str, lora: bool) -> PreTrainedModel:
             from peft import LoraConfig
 
             model.add_adapter(LoraConfig(r=16, target_modules="all-linear"))
-    model.activation_checkpointing_enable()
+    # Python 3.10 gets an older transformers, which has only the second name.
+    recompute = getattr(model, "activation_checkpointing_enable", None)
+    (recompute or model.gradient_checkpointing_enable)()
     policy = MixedPrecisionPolicy(param_dtype=torch.bfloat16)
     for part in *model.model.layers, model:
         fully_shard(part, mp_policy=policy)

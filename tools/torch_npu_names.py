@@ -5,6 +5,7 @@ This writes the record of the wheel, which the tests and the manual then use wit
 build/clients/vendor/bin/python -m hostnpu run --vendor -m tools.torch_npu_names
 """
 
+import enum
 import functools
 import importlib
 import inspect
@@ -174,7 +175,8 @@ def mismatches() -> dict[str, str]:
     found = {
         name: mismatch(recorded()[name], value)
         for name, value in present.items()
-        if value is not _ABSENT
+        # An enum's signature is Python's own, and changes with its version.
+        if value is not _ABSENT and not isinstance(value, enum.EnumMeta)
     }
     return {name: reason for name, reason in found.items() if reason}
 

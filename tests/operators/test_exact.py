@@ -98,6 +98,8 @@ def check_products():
     ]
     for (left, right), (lay_a, shape_a, lay_b, shape_b) in itertools.product(PAIRS, operands):
         a, b = values(left, *shape_a), values(right, *shape_b)
+        if ROUNDS_DOUBLES_TWICE and right in DOUBLES and left in (torch.half, torch.bfloat16):
+            b = b.real.to(left).to(right)  # So that the product is exact in float32.
         context = left, right, shape_a, shape_b
         x, y = lay_a(a, "npu"), lay_b(b, "npu")
         if torch.result_type(a, b) not in EVERY:
