@@ -19,6 +19,8 @@ def test_every_case_runs_on_a_small_stack():
     from operators.cases import Maker, map_tensors
     from operators.compare import CASES
 
+    # Autograd imports this on first use, and Python 3.14 cannot compile it on a small stack.
+    importlib.import_module("torch.fx.experimental.symbolic_shapes")
     done = []
 
     def run():

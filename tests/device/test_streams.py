@@ -11,6 +11,17 @@ import hostnpu
 from support.blocked_stream import blocked
 
 
+@pytest.mark.parametrize("name", ["event", "stream"])
+def test_a_wait_takes_its_argument_by_name(name):
+    main, side = torch.npu.current_stream(), torch.npu.Stream()
+    x = torch.ones(4, device="npu")
+    hostnpu.clear_findings()
+    getattr(side, f"wait_{name}")(**{name: main.record_event() if name == "event" else main})
+    with torch.npu.stream(side):
+        assert (x + 1).tolist() == [2] * 4
+    assert hostnpu.findings() == []
+
+
 def test_a_stream_context_selects_stream_and_device():
     side = torch.npu.Stream("npu:1")
     with hostnpu.trace() as trace, torch.npu.stream(side):

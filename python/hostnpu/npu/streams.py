@@ -106,6 +106,13 @@ class Stream(torch.Stream):
     def priority_range(cls) -> NoReturn:
         raise RuntimeError(f"NPU does not support Stream.priority_range().{_C.error_line(7)}")
 
+    # PyTorch's two methods take no keywords, and torch_npu's do.
+    def wait_event(self, event: torch.Event) -> None:
+        super().wait_event(event)
+
+    def wait_stream(self, stream: torch.Stream) -> None:
+        super().wait_stream(stream)
+
     def record_event(self, event: torch.Event | None = None) -> torch.Event:
         event = Event() if event is None else event
         event.record(self)
